@@ -1,0 +1,1 @@
+"""The built-in strategies. They reach the host through entry points, like any plugin."""

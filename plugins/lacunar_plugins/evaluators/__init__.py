@@ -1,0 +1,1 @@
+"""Evaluators: ways of scoring a strategy."""

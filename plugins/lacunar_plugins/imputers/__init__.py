@@ -1,0 +1,1 @@
+"""Imputers: strategies that fill holes."""

@@ -1,0 +1,1 @@
+"""Rankers: strategies that order features by relevance to a target."""

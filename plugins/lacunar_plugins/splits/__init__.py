@@ -1,0 +1,1 @@
+"""Split handlers: what a tree does with a hole."""

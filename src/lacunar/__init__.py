@@ -1,0 +1,5 @@
+"""Interchangeable missing-data strategies, and one harness that compares them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,56 @@
+"""The command group, and what it does with errors and notes."""
+
+import contextlib
+import importlib
+import logging
+import warnings
+from collections.abc import Iterator
+from typing import Any, cast
+
+import click
+
+from lacunar.errors import DataWarning, LacunarError
+
+_COMMANDS = "compare study impute rank tree profile ampute plugins check new"
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS.split()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            ctx.fail(f"Unknown command {cmd_name!r}. Choose from: {_COMMANDS.replace(' ', ', ')}.")
+        return cast(click.Command, importlib.import_module(f"lacunar.cli.{cmd_name}").command)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _notes_on_standard_error():
+                return super().invoke(ctx)
+        except LacunarError as error:
+            raise _Refusal(str(error)) from error
+
+
+@contextlib.contextmanager
+def _notes_on_standard_error() -> Iterator[None]:
+    logger, handler = logging.getLogger("lacunar"), logging.StreamHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="default", category=DataWarning):
+            warnings.showwarning = lambda message, *_, **__: logger.warning("Note: %s", message)
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lacunar")
+def main() -> None:
+    """Decide what to do about the holes in a table. Try: lacunar compare pima"""

@@ -1,0 +1,63 @@
+"""Results to standard output or a file, as a table, CSV or one JSON document."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from lacunar.atomic import check_writable, write_text
+from lacunar.errors import DataError
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-].*[(|!=]")
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if output is None:
+        return
+    check_writable(output)
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise DataError(f"{output} is an input, and would be lost. Choose another output.")
+
+
+def emit(
+    form: str | None, output: Path | None, *, text: str, rows: pd.DataFrame, document: Any = None
+) -> None:
+    """Show `text` as the table, `rows` as CSV, and `document` (by default the rows) as JSON."""
+    form = form or (output.suffix.lower().lstrip(".") if output else "table")
+    if form == "json":
+        text = json.dumps(_plain(rows if document is None else document), indent=2)
+    elif form == "csv":
+        text = rows.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    if output:
+        write_text(output, text.rstrip("\n") + "\n")
+    else:
+        click.echo(text.rstrip("\n"))
+
+
+def _as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from running a user's label as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _plain(item: Any) -> Any:
+    """Strict JSON: holes and infinities become null, and unusual labels become text."""
+    if isinstance(item, pd.DataFrame):
+        return _plain(item.to_dict("records"))
+    if isinstance(item, np.generic):
+        return _plain(item.item())
+    if isinstance(item, dict):
+        return {str(key): _plain(value) for key, value in item.items()}
+    if isinstance(item, float):
+        return item if math.isfinite(item) else None
+    if isinstance(item, str | int):
+        return item
+    if isinstance(item, Iterable):
+        return [_plain(each) for each in item]
+    return None if pd.isna(item) else str(item)

@@ -1,0 +1,48 @@
+"""Bundled tables and generators, each with its own default target."""
+
+from collections.abc import Callable
+
+import attrs
+import pandas as pd
+
+from lacunar.datasets.bundled import digits, pima
+from lacunar.datasets.generated import chain, collider, masked, waveform
+from lacunar.errors import unknown
+
+__all__ = [
+    "DATASETS",
+    "Dataset",
+    "chain",
+    "collider",
+    "digits",
+    "load",
+    "masked",
+    "pima",
+    "waveform",
+]
+
+
+@attrs.frozen
+class Dataset:
+    make: Callable[..., pd.DataFrame]
+    target: str
+    generated: bool = False
+    """Whether `make` takes `rows` and `seed`, and gives a fresh sample for each seed."""
+
+
+DATASETS = {
+    "pima": Dataset(pima, "diabetes"),
+    "digits": Dataset(digits, "digit"),
+    "waveform": Dataset(waveform, "class", generated=True),
+    "masked": Dataset(masked, "T", generated=True),
+    "collider": Dataset(collider, "T", generated=True),
+    "chain": Dataset(chain, "T", generated=True),
+}
+
+
+def load(name: str, seed: int = 0) -> pd.DataFrame:
+    """A data set by name. The seed matters only to generators."""
+    if name not in DATASETS:
+        raise unknown("data set", name, DATASETS)
+    dataset = DATASETS[name]
+    return dataset.make(seed=seed) if dataset.generated else dataset.make()

@@ -1,0 +1,5 @@
+"""Completed tables, new rows, pooling and diagnostics, for any imputer."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

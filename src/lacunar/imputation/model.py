@@ -1,0 +1,92 @@
+"""A fitted imputer with everything that the host did around it."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar.errors import LacunarError, PluginError
+from lacunar.imputation.checks import checked
+from lacunar.imputation.preparation import Preparation, complete
+from lacunar.storage import storable
+from lacunar.strategies import FittedImputer
+from lacunar.tables import Column, Encoding, Table
+
+
+@storable("view")
+@attrs.frozen(eq=False)
+class View:
+    """The way from a table to what one imputer sees, and back to fills."""
+
+    imputer: str
+    preparation: Preparation
+    encoding: Encoding | None
+
+    def shown(self, prepared: Table) -> Table:
+        return self.encoding.encode(prepared) if self.encoding else prepared
+
+    def fills(self, returned: object, shown: Table, prepared: Table, table: Table) -> Floats:
+        values = checked(returned, shown, self.imputer)
+        if self.encoding:
+            values = self.encoding.decode(values, prepared)
+        return self.preparation.fills(values, table)
+
+
+@storable("table-model")
+@attrs.frozen(eq=False)
+class TableModel:
+    """Fills new rows m times, without refitting and without their target."""
+
+    columns: tuple[Column, ...]
+    target: Column | None
+    """The target, if the imputer was shown it. It follows the other columns."""
+    view: View
+    fitted: tuple[FittedImputer | None, ...]
+    """One for each imputation; `None` where no column needed a model."""
+    indicated: Ints
+    """The columns that get a missing indicator: none, or those with holes at fitting."""
+
+    def fill(self, table: Table, rng: np.random.Generator) -> Iterator[Table]:
+        """Yield the m completions of new rows."""
+        joint = table
+        if self.target:
+            joint = table.join(Table(np.full((table.n_rows, 1), np.nan), (self.target,)))
+        prepared = self.view.preparation.narrow(joint)
+        shown = self.view.shown(prepared)
+        n_holes = np.count_nonzero(table.holes)
+        for fitted, stream in zip(self.fitted, rng.spawn(len(self.fitted)), strict=True):
+            if not n_holes:
+                yield table
+                continue
+            returned = self._call(fitted, shown, stream) if fitted else shown.values
+            yield complete(table, self.view.fills(returned, shown, prepared, joint)[:n_holes])
+
+    def indicators(self, table: Table) -> Table:
+        """A 0/1 column for each indicated column of a table that still has its holes."""
+        taken, columns = set(table.names), []
+        for j in self.indicated:
+            name = f"{table.names[j]}_missing"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            columns.append(Column(name))
+        return Table(table.holes[:, self.indicated], tuple(columns))
+
+    def for_learning(self, completed: Table, original: Table) -> Table:
+        """What a learner gets: no column that stayed empty, and any indicators."""
+        preparation = self.view.preparation
+        filled = ~np.isnan(preparation.constants)
+        filled[preparation.kept] = True
+        usable = completed.select(np.flatnonzero(filled[: len(self.columns)]))
+        return usable.join(self.indicators(original)) if len(self.indicated) else usable
+
+    def _call(self, fitted: FittedImputer, shown: Table, rng: np.random.Generator) -> object:
+        try:
+            return fitted.fill(shown, rng)
+        except LacunarError:
+            raise
+        except Exception as error:
+            raise PluginError(
+                f"The imputer {self.view.imputer!r} failed on new rows: {error!r}"
+            ) from error

@@ -1,0 +1,87 @@
+"""What is set aside or recoded before an imputer sees a table, and how it is put back."""
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar.storage import storable
+from lacunar.tables import Column, Table
+
+# With fewer observed values, two distinct ones say nothing about a column being binary.
+_ROWS_TO_TELL_BINARY = 10
+
+
+@storable("preparation")
+@attrs.frozen(eq=False)
+class Preparation:
+    """Drops identifiers and empty or constant columns, and levels that were never observed.
+    A two-valued numeric column becomes categorical, so its fills are one of its values.
+    """
+
+    kept: Ints
+    columns: tuple[Column, ...]
+    """The kept columns, as the imputer sees them."""
+    recoded: dict[int, Floats]
+    """By position among the kept columns: the sorted original value of each code."""
+    constants: Floats
+    """By original position: the value of a constant column, otherwise NaN."""
+
+    @classmethod
+    def fit(cls, table: Table) -> "Preparation":
+        low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+        modelled = np.array([column.kind != "identifier" for column in table.columns])
+        kept = np.flatnonzero(modelled & (low < high))
+        n_observed = table.n_rows - table.holes.sum(axis=0)
+        n_extreme = ((table.values == low) | (table.values == high)).sum(axis=0)
+        zero_one = (low == 0) & (high == 1)
+        binary = (n_extreme == n_observed) & (zero_one | (n_observed >= _ROWS_TO_TELL_BINARY))
+        columns, recoded = [], {}
+        for position, j in enumerate(kept.tolist()):
+            column = table.columns[j]
+            if column.categorical:
+                seen = np.flatnonzero(np.bincount(table.observed(j).astype(np.int64)))
+                if len(seen) < len(column.levels):
+                    recoded[position] = seen.astype(np.float64)
+                    column = attrs.evolve(column, levels=tuple(column.levels[c] for c in seen))
+            elif binary[j]:
+                recoded[position] = np.array([low[j], high[j]])
+                column = Column(column.name, "unordered", tuple(recoded[position].tolist()))
+            columns.append(column)
+        return cls(kept, tuple(columns), recoded, np.where(modelled & (low == high), low, np.nan))
+
+    def narrow(self, table: Table) -> Table:
+        """The table as the imputer sees it. A value that has no code becomes a hole."""
+        values = table.select(self.kept).values
+        for position, originals in self.recoded.items():
+            column = values[:, position]
+            codes = np.searchsorted(originals, column).clip(max=len(originals) - 1)
+            recoded = np.where(originals[codes] == column, codes, np.nan)
+            if not np.array_equal(recoded, column, equal_nan=True):
+                values = values if values.flags.writeable else values.copy(order="F")
+                values[:, position] = recoded
+        return Table(values, self.columns)
+
+    def fills(self, completed: Floats, table: Table) -> Floats:
+        """The values for the holes of the original `table`, column after column.
+
+        A hole in an identifier or an empty column gets NaN.
+        """
+        counts = table.holes.sum(axis=0)
+        holes = table.holes.T[self.kept]
+        kept_fills = completed.T[holes]
+        ends = np.cumsum(counts[self.kept])
+        for position, originals in self.recoded.items():
+            span = slice(ends[position] - counts[self.kept[position]], ends[position])
+            kept_fills[span] = originals[kept_fills[span].astype(np.int64)]
+        if len(self.kept) == table.n_columns:
+            return kept_fills
+        fills = np.repeat(self.constants, counts)
+        fills[np.repeat(np.isin(np.arange(table.n_columns), self.kept), counts)] = kept_fills
+        return fills
+
+
+def complete(table: Table, fills: Floats) -> Table:
+    """Put fills, listed column after column, into a table's holes."""
+    values = table.values.T.copy()
+    values.ravel()[np.flatnonzero(table.holes.T)] = fills
+    return table.with_values(values.T)

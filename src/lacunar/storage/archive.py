@@ -1,0 +1,61 @@
+"""The file format: a zip archive of one JSON document and its `.npy` arrays."""
+
+import json
+import zipfile
+import zlib
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from lacunar.atomic import PathLike, replacing
+from lacunar.errors import DataError, LacunarError
+from lacunar.storage.codec import decode, encode
+
+FORMAT_VERSION = 1
+_MANIFEST = "lacunar.json"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError,
+           AttributeError, RuntimeError)  # fmt: skip
+
+
+def save(item: object, path: PathLike) -> None:
+    """Write a storable object atomically."""
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+
+        def store(array: np.ndarray) -> str:
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+            return name
+
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "written_by": f"lacunar {version('lacunar')}",
+            "content": encode(item, store),
+        }
+        archive.writestr(_MANIFEST, json.dumps(manifest), zipfile.ZIP_DEFLATED)
+
+
+def load(path: PathLike) -> Any:
+    """Open a saved imputation or tree. Nothing in the file is run as code."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format_version"] > FORMAT_VERSION:
+                raise DataError(
+                    f"{path} has format version {manifest['format_version']}, newer than the "
+                    f"{FORMAT_VERSION} that this Lacunar reads. Upgrade Lacunar."
+                )
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile("a checksum does not match")
+            return decode(
+                manifest["content"], lambda name: np.load(archive.open(name), allow_pickle=False)
+            )
+    except LacunarError:
+        raise
+    except OSError as error:
+        raise DataError(f"Cannot open {path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise DataError(
+            f"{path} is damaged, or was not saved by Lacunar ({error}). Restore or save it again."
+        ) from error

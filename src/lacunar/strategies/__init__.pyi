@@ -1,0 +1,14 @@
+from .base import Strategy as Strategy
+from .base import blaming as blaming
+from .evaluator import Evaluator as Evaluator
+from .imputer import Draw as Draw
+from .imputer import FittedImputer as FittedImputer
+from .imputer import Imputer as Imputer
+from .imputer import ImputerTraits as ImputerTraits
+from .imputer import Note as Note
+from .ranker import Ranker as Ranker
+from .split_handler import SplitHandler as SplitHandler
+from .validators import boolean as boolean
+from .validators import number as number
+from .validators import one_of as one_of
+from .validators import whole as whole

@@ -1,0 +1,86 @@
+"""The contract of an imputer."""
+
+import abc
+from collections.abc import Iterator
+from typing import ClassVar, Protocol
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats
+from lacunar.storage import storable
+from lacunar.strategies.base import Strategy
+from lacunar.tables import Table
+
+
+@attrs.frozen(kw_only=True)
+class ImputerTraits:
+    """What an imputer declares. The host acts on it, and `lacunar check` tests it."""
+
+    categories: bool = False
+    """It takes categorical columns as codes. Otherwise the host encodes them as numbers."""
+    draws: bool = False
+    """Its fills are random draws, not best guesses. Only then is it shown a target."""
+    proper: bool = False
+    """Its draws carry the uncertainty of its parameters too, so they may be pooled."""
+    scale_equivariant: bool = False
+    """Rescaling a numeric column rescales its fills and changes no others."""
+    order_equivariant: bool = False
+    """Reordering the columns changes no fill."""
+
+
+@storable("note")
+@attrs.frozen
+class Note:
+    """Something that was chosen, set aside or done another way. `warn` also makes it a warning."""
+
+    message: str
+    warn: bool = False
+
+
+class FittedImputer(Protocol):
+    def fill(self, table: Table, rng: np.random.Generator) -> Floats:
+        """Return a copy of `table.values` without holes, learning nothing from these rows.
+
+        The columns are those of the fit. Any of them may have holes, or nothing else.
+        """
+
+
+@attrs.frozen(eq=False)
+class Draw:
+    """One imputation: the completed training values, and the model that fills new rows."""
+
+    values: Floats
+    model: FittedImputer
+    notes: tuple[Note, ...] = ()
+    trace: Floats | None = None
+    """From a chain: the mean and SD of each column's fills, shaped (steps, columns, 2)."""
+
+
+class Imputer(Strategy, abc.ABC):
+    """Fills holes.
+
+    The host guarantees that every column of a training table has two or more distinct observed
+    values, that every level is observed, and that no value is infinite.
+    """
+
+    __slots__ = ()
+    kind: ClassVar[str] = "imputer"
+
+    @property
+    def traits(self) -> ImputerTraits:
+        """Override with a class attribute, or a property if it depends on the settings."""
+        return ImputerTraits()
+
+    @abc.abstractmethod
+    def fit(self, table: Table, rng: np.random.Generator) -> FittedImputer:
+        """Learn what one imputation needs. Take all randomness from `rng`."""
+
+    def draws(self, table: Table, m: int, rng: np.random.Generator) -> Iterator[Draw]:
+        """Yield `m` imputations. Override to share work between them, or to add notes.
+
+        The host reads each draw before it asks for the next, so one buffer can serve all.
+        """
+        for stream in rng.spawn(m):
+            model = self.fit(table, stream)
+            yield Draw(model.fill(table, stream), model)

@@ -1,0 +1,16 @@
+from .amputation import ampute as ampute
+from .encoding import Encoding as Encoding
+from .filling import with_fills as with_fills
+from .frames import as_frame as as_frame
+from .frames import find_column as find_column
+from .frames import like as like
+from .frames import match_rows as match_rows
+from .frames import to_frame as to_frame
+from .frames import to_table as to_table
+from .table import Column as Column
+from .table import Kind as Kind
+from .table import Table as Table
+from .table import Target as Target
+from .targets import split_target as split_target
+from .targets import to_predictors as to_predictors
+from .targets import to_target as to_target

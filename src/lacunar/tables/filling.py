@@ -1,0 +1,85 @@
+"""`Table` back to a data frame: only holes are written, so observed cells stay exact."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacunar.arrays import Bools, Floats
+from lacunar.tables.frames import match_columns
+from lacunar.tables.table import Column, Table
+
+
+def with_fills(frame: pd.DataFrame, completed: Table) -> pd.DataFrame:
+    """The frame with its holes filled from the like-named columns of `completed`.
+
+    Index, column order and dtypes are kept. A dtype that cannot hold a fill is widened.
+    """
+    positions = match_columns(frame, completed.columns)
+    in_order = positions == list(range(frame.shape[1]))
+    plain = all(c.kind == "numeric" and c.unit == "number" for c in completed.columns)
+    if in_order and plain and all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+        result = pd.DataFrame(completed.values, index=frame.index, columns=frame.columns)
+        result.attrs = dict(frame.attrs)
+        return result
+    result = frame.copy(deep=False)
+    holes = frame.isna().to_numpy()
+    for j, column, values in zip(positions, completed.columns, completed.values.T, strict=True):
+        where = holes[:, j] & ~np.isnan(values)
+        if where.any():
+            result.isetitem(j, _filled(frame.iloc[:, j], where, values[where], column))
+    return result
+
+
+def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) -> Any:
+    if column.categorical:
+        labels = np.fromiter(column.levels, dtype=object)
+        return _with_labels(series, where, labels[numbers.astype(np.int64)])
+    if column.unit != "number":
+        return _with_labels(series, where, _times(series, numbers, column))
+    if series.dtype.kind in "iu" and (numbers != np.rint(numbers)).any():
+        arrow = isinstance(series.dtype, pd.ArrowDtype)
+        series = series.astype("float64[pyarrow]" if arrow else "Float64")
+    elif series.dtype.kind not in "iuf":
+        series = series.astype(np.float64 if where.all() else object)
+    if isinstance(series.dtype, np.dtype):
+        cells = series.to_numpy(copy=True)
+        cells[where] = numbers
+        return pd.Series(cells, index=series.index, dtype=series.dtype, copy=False)
+    return _with_labels(series, where, numbers)
+
+
+def _with_labels(series: pd.Series, where: Bools, labels: Any) -> pd.Series:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        new = [label for label in pd.unique(labels) if label not in series.dtype.categories]
+        series = series.cat.add_categories(new) if new else series
+    elif where.all():
+        # New rows with nothing observed: their dtype is an accident of how they were built.
+        return pd.Series(list(labels), index=series.index)
+    try:
+        filled = series.copy()
+        filled.array[where] = pd.array(labels, dtype=series.dtype)
+    except (TypeError, ValueError, OverflowError):
+        filled = series.astype(object)
+        filled.array[where] = labels
+        return filled.infer_objects()
+    return filled
+
+
+def _times(series: pd.Series, seconds: Floats, column: Column) -> Any:
+    """Seconds as the column's own kind of date or duration."""
+    spans = pd.to_timedelta(np.rint(seconds * 1e6).astype(np.int64), unit="us")
+    if column.unit == "duration":
+        return spans.as_unit(series.dt.unit) if series.dtype.kind == "m" else spans
+    stamps = pd.Timestamp(0, unit="s") + spans
+    example = next(iter(series.dropna()), None)
+    if isinstance(example, str):
+        days_only = len(example) == len("2000-01-31")
+        form = "%Y-%m-%d" if days_only else f"%Y-%m-%d{example[10]}%H:%M:%S"
+        return (stamps.round("D") if days_only else stamps).strftime(form)
+    if type(example) is dt.date:
+        return stamps.round("D").date
+    if zone := getattr(example, "tzinfo", None):
+        stamps = stamps.tz_localize("UTC").tz_convert(zone)
+    return stamps.as_unit(getattr(example, "unit", "us"))

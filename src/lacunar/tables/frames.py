@@ -1,0 +1,132 @@
+"""Data frames and arrays to `Table`."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacunar.arrays import Floats
+from lacunar.errors import DataError, listing, unknown
+from lacunar.tables import series
+from lacunar.tables.table import Column, Table
+
+# `frame.attrs` key under which `read` records the columns declared as identifiers or ignored.
+IGNORED = "lacunar.ignored"
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Any supported table as a pandas frame that later edits to the original do not reach."""
+    if isinstance(data, pd.DataFrame):
+        return data.copy(deep=False)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data)
+    raise DataError(
+        f"Expected a DataFrame or a two-dimensional array, not {type(data).__name__}. "
+        "Open a file with lacunar.read."
+    )
+
+
+def like(frame: pd.DataFrame, original: Any) -> Any:
+    """A result in the container that the user gave."""
+    return frame.to_numpy(copy=True) if isinstance(original, np.ndarray) else frame
+
+
+def find_column(frame: pd.DataFrame, name: Hashable) -> int:
+    """A column's position: by its exact name, else by the one that differs only in case."""
+    names = column_names(frame)
+    if str(name) in names:
+        return names.index(str(name))
+    wanted = str(name).strip().casefold()
+    near = [j for j, each in enumerate(names) if each.strip().casefold() == wanted]
+    if len(near) != 1:
+        raise unknown("column", name, names)
+    return near[0]
+
+
+def column_names(frame: pd.DataFrame) -> list[str]:
+    names = [str(label) for label in frame.columns.tolist()]
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise DataError(f"Column names are repeated: {listing(repeated)}. Rename them.")
+    return names
+
+
+def to_table(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table:
+    """Every column of a frame. Ignored ones and nearly all-distinct text become identifiers."""
+    if 0 in frame.shape:
+        raise DataError(f"The table has no {'columns' if len(frame) else 'rows'}.")
+    names = column_names(frame)
+    ignored = {names[find_column(frame, name)] for name in as_names(ignore)}
+    ignored.update(map(str, frame.attrs.get(IGNORED, ())))
+    columns = [Column(name) for name in names]
+    values, others = _plain_numbers(frame, [name not in ignored for name in names])
+    for j in others:
+        convert = series.identifier if names[j] in ignored else series.describe
+        columns[j], values[:, j] = convert(names[j], frame.iloc[:, j])
+    return _finite(Table(values, tuple(columns)), frame)
+
+
+def match_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Table:
+    """New rows in the columns of a fit, matched by name and by level label."""
+    chosen = match_columns(frame, columns)
+    if chosen != list(range(frame.shape[1])):
+        frame = frame.iloc[:, chosen]
+    plain = [column.kind == "numeric" and column.unit == "number" for column in columns]
+    values, others = _plain_numbers(frame, plain)
+    for j in others:
+        values[:, j] = series.convert(columns[j], frame.iloc[:, j])
+    return _finite(Table(values, tuple(columns)), frame)
+
+
+def match_columns(frame: pd.DataFrame, columns: Sequence[Column]) -> list[int]:
+    """Where each column of a fit stands in a frame of new rows."""
+    positions = {name: j for j, name in enumerate(column_names(frame))}
+    if absent := [column.name for column in columns if column.name not in positions]:
+        raise DataError(
+            f"The new rows lack columns that were there at fitting: {listing(absent)}. "
+            "Add them, empty if their values are unknown."
+        )
+    return [positions[column.name] for column in columns]
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    """A table as a frame of floats and categoricals, with its level labels."""
+    cells: dict[str, Any] = {}
+    for column, values in zip(table.columns, table.values.T, strict=True):
+        cells[column.name] = values
+        if column.categorical:
+            codes = np.nan_to_num(values, nan=-1).astype(np.int64)
+            levels = pd.Index(column.levels, tupleize_cols=False)
+            cells[column.name] = pd.Categorical.from_codes(codes, levels, column.kind == "ordered")
+    return pd.DataFrame(cells, index=pd.RangeIndex(table.n_rows))
+
+
+def as_names(names: Iterable[Hashable]) -> list[Hashable]:
+    """A lone name means that column, not its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _plain_numbers(frame: pd.DataFrame, allowed: list[bool]) -> tuple[Floats, list[int]]:
+    """Convert NumPy-numeric columns in one step, and list the columns that remain."""
+    plain = np.array(allowed, dtype=bool) & np.array(
+        [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes.tolist()],
+        dtype=bool,
+    )
+    if plain.all():
+        return frame.to_numpy(dtype=np.float64), []
+    values = np.empty(frame.shape, order="F")
+    values[:, plain] = frame.iloc[:, np.flatnonzero(plain)].to_numpy(dtype=np.float64)
+    return values, np.flatnonzero(~plain).tolist()
+
+
+def _finite(table: Table, frame: pd.DataFrame) -> Table:
+    infinite = np.isinf(table.values)
+    if infinite.any():
+        row, j = np.argwhere(infinite)[0]
+        raise DataError(
+            f"Column {table.names[j]!r} holds an infinite value in data row {row + 1} (index "
+            f"{frame.index[row]}). Replace it with a number, or with a hole if it is unknown."
+        )
+    return table

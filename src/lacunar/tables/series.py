@@ -1,0 +1,134 @@
+"""One pandas column as floats: its kind, and its numbers or codes."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from lacunar.arrays import Floats
+from lacunar.errors import DataError, listing, warn
+from lacunar.tables.table import Column, Unit
+
+MAX_LEVELS = 10_000
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$")
+_UNITS: dict[str, Unit] = {
+    **dict.fromkeys(("empty", "integer", "floating", "mixed-integer-float", "decimal"), "number"),
+    **dict.fromkeys(("date", "datetime", "datetime64"), "date"),
+    **dict.fromkeys(("timedelta", "timedelta64"), "duration"),
+}
+_DTYPE_UNITS: dict[str, Unit] = {
+    **dict.fromkeys("iuf", "number"),
+    "M": "date",
+    "m": "duration",
+}
+
+
+def describe(name: str, series: pd.Series) -> tuple[Column, Floats]:
+    """Decide a column's kind, and convert it."""
+    if types.is_complex_dtype(series.dtype):
+        raise DataError(f"Column {name!r} is complex. Split it into real and imaginary parts.")
+    if unit := unit_of(series):
+        return Column(name, unit=unit), _numbers(series, unit)
+    column, codes = describe_levels(name, series)
+    n_observed = int(np.count_nonzero(~np.isnan(codes)))
+    n_distinct = len(pd.unique(codes)) - (n_observed < len(codes))
+    if column.kind == "unordered" and _identifies_rows(n_distinct, n_observed):
+        return identifier(name, series)
+    if n_distinct > MAX_LEVELS:
+        raise DataError(
+            f"Column {name!r} has {n_distinct:,} levels; the limit is {MAX_LEVELS:,}. "
+            "Merge its rare levels, or ignore the column."
+        )
+    return column, codes
+
+
+def describe_levels(name: str, series: pd.Series) -> tuple[Column, Floats]:
+    """Convert a column as categories: in category order, otherwise sorted."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes, levels = series.cat.codes.to_numpy(), series.dtype.categories
+        ordered = bool(series.dtype.ordered)
+    else:
+        try:
+            (codes, levels), ordered = pd.factorize(series, sort=True), False
+        except (TypeError, NotImplementedError) as error:
+            raise DataError(
+                f"Column {name!r} holds values that are neither numbers nor labels ({error}). "
+                "Convert it, or ignore the column."
+            ) from error
+    column = Column(name, "ordered" if ordered else "unordered", tuple(levels.tolist()))
+    return column, np.where(codes < 0, np.nan, codes)
+
+
+def identifier(name: str, series: pd.Series) -> tuple[Column, Floats]:
+    """A column that no model uses: only where its holes are is kept."""
+    return Column(name, "identifier"), np.where(series.isna(), np.nan, 0.0)
+
+
+def convert(column: Column, series: pd.Series) -> Floats:
+    """Convert new rows as an earlier column was. A level never seen counts as a hole."""
+    if column.kind == "identifier":
+        return identifier(column.name, series)[1]
+    if column.categorical:
+        return _codes(column, series)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        series = series.astype(object)
+    if unit_of(series) == column.unit:
+        return _numbers(series, column.unit)
+    if series.isna().all():
+        return np.full(len(series), np.nan)
+    raise DataError(
+        f"Column {column.name!r} held a {column.unit} in each row at fitting, but here it holds "
+        f"values such as {listing(series.dropna().unique()[:3])}. Convert it first."
+    )
+
+
+def unit_of(series: pd.Series) -> Unit | None:
+    """What a column measures, or `None` if it holds labels."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return None
+    if series.dtype.kind in _DTYPE_UNITS:
+        return _DTYPE_UNITS[series.dtype.kind]
+    present = series.dropna()
+    inferred = types.infer_dtype(present) if len(present) else "empty"
+    if inferred == "string" and _is_iso_dates(present):
+        return "date"
+    return _UNITS.get(inferred)
+
+
+def _is_iso_dates(text: pd.Series) -> bool:
+    """pandas leaves dates as text unless asked, and they would pass for identifiers."""
+    if not ISO_DATE.match(text.iloc[0]):
+        return False
+    return bool(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).notna().all())
+
+
+def _identifies_rows(n_distinct: int, n_observed: int) -> bool:
+    nearly_all_distinct = n_observed >= 6 and n_distinct >= 0.9 * n_observed
+    free_text = n_distinct > max(1000, n_observed / 5)
+    return nearly_all_distinct or free_text
+
+
+def _numbers(series: pd.Series, unit: Unit) -> Floats:
+    measured: Any = series
+    if unit == "date":
+        measured = pd.to_datetime(series, format="ISO8601", utc=True) - pd.Timestamp(
+            0, unit="s", tz="UTC"
+        )
+    if unit != "number":
+        measured = pd.to_timedelta(measured).dt.total_seconds()
+    numbers: Floats = measured.to_numpy(dtype=np.float64, na_value=np.nan)
+    return numbers
+
+
+def _codes(column: Column, series: pd.Series) -> Floats:
+    seen, labels = pd.factorize(series)
+    positions = {level: code for code, level in enumerate(column.levels)}
+    if unseen := [label for label in labels if label not in positions]:
+        warn(
+            f"Column {column.name!r} has levels that were not seen at fitting: {listing(unseen)}. "
+            "The model treats them as unknown."
+        )
+    lookup = np.array([*(positions.get(label, np.nan) for label in labels), np.nan])
+    return lookup[seen]

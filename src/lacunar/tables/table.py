@@ -1,0 +1,147 @@
+"""The one form in which strategies see data."""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.errors import DataError, unknown
+from lacunar.storage import storable
+
+Kind = Literal["numeric", "ordered", "unordered", "identifier"]
+Unit = Literal["number", "date", "duration"]
+
+
+@storable("column")
+@attrs.frozen
+class Column:
+    """What a column's numbers mean.
+
+    An ordered or unordered column holds positions in `levels`. A numeric one holds numbers, or
+    seconds if its `unit` is a date or a duration. Strategies never see an identifier.
+    """
+
+    name: str
+    kind: Kind = "numeric"
+    levels: tuple[Hashable, ...] = ()
+    unit: Unit = "number"
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind in ("ordered", "unordered")
+
+
+def _frozen(values: Any) -> Floats:
+    view: Floats = np.asfortranarray(values, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+@storable("table")
+@attrs.frozen(eq=False)
+class Table:
+    """Rows by columns of float64, with NaN for holes and codes for categories.
+
+    `values` is read-only and stored column by column. Hand `values.T` to a kernel: numba sees
+    one type for it whatever the shape, so a single row does not compile again.
+    """
+
+    values: Floats = attrs.field(converter=_frozen)
+    columns: tuple[Column, ...]
+
+    def __attrs_post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.columns):
+            raise DataError(
+                f"Values of shape {self.values.shape} do not fit {len(self.columns)} columns."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.values, self.columns)  # Stays read-only in a worker.
+
+    @classmethod
+    def of_numbers(cls, values: Any) -> "Table":
+        """A table of numeric columns named `x1`, `x2` and so on."""
+        return cls(values, tuple(Column(f"x{j + 1}") for j in range(np.shape(values)[1])))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.columns)
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @functools.cached_property
+    def holes(self) -> Bools:
+        holes = np.isnan(self.values)
+        holes.flags.writeable = False
+        return holes
+
+    @functools.cached_property
+    def n_levels(self) -> Ints:
+        """Each column's number of levels; 0 for a numeric column."""
+        return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
+
+    def position(self, name: Hashable) -> int:
+        if str(name) not in self.names:
+            raise unknown("column", name, self.names)
+        return self.names.index(str(name))
+
+    def observed(self, position: int) -> Floats:
+        """One column without its holes."""
+        return self.values[:, position][~self.holes[:, position]]
+
+    def take(self, rows: Ints | Bools) -> "Table":
+        """The given rows, by position or by mask."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Table(self.values.T.take(positions, axis=1).T, self.columns)
+
+    def select(self, positions: Sequence[int] | Ints) -> "Table":
+        """The given columns, by position."""
+        chosen = np.asarray(positions, dtype=np.int64)
+        if np.array_equal(chosen, np.arange(self.n_columns)):
+            return self
+        return Table(self.values.T[chosen].T, tuple(self.columns[j] for j in chosen))
+
+    def with_values(self, values: Floats) -> "Table":
+        return Table(values, self.columns)
+
+    def join(self, other: "Table") -> "Table":
+        """This table's columns, then the other's."""
+        values = np.concatenate([self.values.T, other.values.T]).T
+        return Table(values, self.columns + other.columns)
+
+
+@storable("target")
+@attrs.frozen(eq=False)
+class Target:
+    """The column to predict: class codes or numbers, with NaN where it is unknown."""
+
+    values: Floats = attrs.field(converter=_frozen)
+    column: Column
+
+    @property
+    def is_classes(self) -> bool:
+        return self.column.categorical
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        """The original labels, in code order; empty for regression."""
+        return self.column.levels
+
+    @property
+    def known(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    def take(self, rows: Ints | Bools) -> "Target":
+        return Target(self.values[rows], self.column)
+
+    def as_table(self) -> Table:
+        return Table(self.values[:, None], (self.column,))

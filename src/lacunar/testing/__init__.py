@@ -1,0 +1,5 @@
+"""Generated tables, and the contract that each kind of strategy must keep."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
