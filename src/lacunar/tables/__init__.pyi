@@ -1,7 +1,11 @@
+from .amputation import Amputation as Amputation
 from .amputation import ampute as ampute
+from .amputation import ampute_table as ampute_table
 from .encoding import Encoding as Encoding
 from .filling import with_fills as with_fills
+from .frames import IGNORED as IGNORED
 from .frames import as_frame as as_frame
+from .frames import as_names as as_names
 from .frames import find_column as find_column
 from .frames import like as like
 from .frames import match_rows as match_rows
