@@ -1,10 +1,166 @@
-"""The contract of every evaluator."""
+"""The contract of an evaluator.
 
-from typing import ClassVar
+The harness makes the holes and folds, derives the seeds, keeps the time, records failures and
+works out the uncertainty. An evaluator only scores one strategy on one `Trial`:
 
+    @attrs.frozen
+    class Spread(Evaluator):
+        "How much of each column's standard deviation survives imputation."
+
+        name: ClassVar[str] = "spread"
+        takes = (Imputer,)
+
+        def metrics(self, data):
+            return [Metric("sd_ratio", best=1.0)]
+
+        def evaluate(self, choice, trial):
+            from lacunar.imputation import impute_table
+
+            completed = impute_table(trial.data.table, choice, trial.own("impute"))[0]
+            ratios = completed.values.std(axis=0) / np.nanstd(trial.data.before.values, axis=0)
+            for name, ratio in zip(completed.names, ratios):
+                yield Score("sd_ratio", ratio, term=name)
+"""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.seeding import generator
 from lacunar.strategies.base import Strategy
+from lacunar.strategies.imputer import Note
+from lacunar.tables import Table, Target
+
+if TYPE_CHECKING:
+    from lacunar.registry import Choice
+    from lacunar.tables import Amputation
 
 
-class Evaluator(Strategy):
+@attrs.frozen
+class Metric:
+    """Something measured in each trial. Its mean over the trials is what gets reported."""
+
+    name: str
+    best: Literal["lower", "higher"] | float = "lower"
+    """Which way is better, or the value that the mean should be nearest: 0 for a bias."""
+    binary: bool = attrs.field(default=False, kw_only=True)
+    """Each score is 0 or 1, as for coverage, so the mean has a binomial error."""
+    along: str | None = attrs.field(default=None, kw_only=True)
+    """For a curve: what `Score.at` counts, such as "features kept". The report plots it."""
+    against: str | None = attrs.field(default=None, kw_only=True)
+    """For a curve: another curve to put on the x axis, as recall is for precision."""
+
+
+@attrs.frozen(eq=False)
+class Score:
+    """One measurement. NaN means that it is undefined in this trial, which is then left out."""
+
+    metric: str
+    value: float
+    term: str = attrs.field(default="", kw_only=True)
+    """The part that was measured, such as a coefficient or a column. Each is reported apart."""
+    at: float | None = attrs.field(default=None, kw_only=True)
+    """The position on a curve."""
+    rows: Floats | Bools | None = attrs.field(default=None, kw_only=True)
+    """Each held-out row's part, with `value` as their mean. With these, intervals allow for the
+    size of a fixed test set, and booleans allow the exact binomial test."""
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """Some rows: their predictors, with and without the study's holes, and any target."""
+
+    table: Table
+    before: Table
+    """`table` before amputation. It keeps any holes that the data came with."""
+    target: Target | None = None
+    """Never amputed, but NaN where the data did not have it."""
+
+    def take(self, rows: Ints | Bools) -> Sample:
+        table = self.table.take(rows)
+        before = table if self.before is self.table else self.before.take(rows)
+        return Sample(table, before, self.target.take(rows) if self.target else None)
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    """One repeat and fold of a study. Every strategy gets the same rows and holes."""
+
+    data: Sample
+    """The rows to fit on: all of them, unless the evaluator `holds_out` some."""
+    held_out: Sample | None = None
+    """The rows to score on. Each has a target, which no strategy or learner may be shown."""
+    amputation: Amputation | None = None
+    seed: int = 0
+    repeat: int = 0
+    fold: int = 0
+    owner: str = ""
+    """The strategy being scored, which names its own generators."""
+
+    def shared(self, purpose: str) -> np.random.Generator:
+        """A fresh generator that is the same for every strategy: for hiding cells, say."""
+        return generator(self.seed, "shared", self.repeat, self.fold, purpose)
+
+    def own(self, purpose: str) -> np.random.Generator:
+        """A fresh generator for the strategy's own draws."""
+        return generator(self.seed, "own", self.owner, self.repeat, self.fold, purpose)
+
+    def ampute(self, table: Table, target: Target | None = None, purpose: str = "holes") -> Table:
+        """Make the study's kind of holes in a table that the evaluator built from `before`."""
+        if self.amputation is None:
+            return table
+        from lacunar.tables import ampute_table
+
+        return ampute_table(table, self.amputation, self.shared(purpose), target)
+
+
+class Evaluator(Strategy, abc.ABC):
+    """Scores strategies for one goal.
+
+    Override a declaration with a class attribute, or a property if it depends on the settings.
+    """
+
     __slots__ = ()
     kind: ClassVar[str] = "evaluator"
+    takes: ClassVar[tuple[type[Strategy], ...]] = ()
+    """The kinds that it scores: `Imputer`, `SplitHandler`, `Ranker`, and any `Baseline`s."""
+    repeats: ClassVar[int] = 10
+    """How many repeats are run when the user does not say."""
+    uses_learner: ClassVar[bool] = False
+    """A study's learners are crossed with the strategies, and come as `choice.host.learner`."""
+
+    @property
+    def needs_target(self) -> bool:
+        return self.holds_out
+
+    @property
+    def holds_out(self) -> bool:
+        """Each trial has `held_out` rows, from cross-validation or the study's test set."""
+        return False
+
+    @abc.abstractmethod
+    def metrics(self, data: Sample) -> Sequence[Metric]:
+        """What it measures on such data. Strategies are ranked by the first, averaged over its
+        terms and points. Called before any work: raise a `LacunarError` to refuse the data.
+        """
+
+    @abc.abstractmethod
+    def evaluate(self, choice: Choice[Any], trial: Trial) -> Iterable[Score | Note]:
+        """Yield scores for `choice.strategy`. An exception is recorded as that strategy's failure.
+
+        Take all randomness from the trial. Notes are kept, and those that `warn` are shown.
+        """
+
+    def line_up(self, data: Sample) -> Sequence[str] | None:
+        """The strategies to compare when the user names none. `None`: every plugin it takes."""
+        return None
+
+    def caveat(self, choice: Choice[Any]) -> str:
+        """A word or two to show beside a strategy's name, such as "improper"."""
+        return ""
