@@ -41,6 +41,16 @@ def emit(
         click.echo(text.rstrip("\n"))
 
 
+def show_table(form: str | None, table: pd.DataFrame) -> None:
+    """Print the user's own data in full: as CSV, unless another form is asked for."""
+    if form == "json":
+        emit(form, None, text="", rows=table)
+    elif form == "table":
+        click.echo(table.to_string(index=False))
+    else:
+        click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
+
+
 def _as_text(cell: Any) -> Any:
     """Keep a spreadsheet from running a user's label as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

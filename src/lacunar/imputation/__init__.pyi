@@ -1,5 +1,15 @@
+from .analyses import Estimates as Estimates
 from .fitting import ImputedTable as ImputedTable
 from .fitting import impute_table as impute_table
+from .formulas import FormulaModel as FormulaModel
+from .formulas import require_plain_formula as require_plain_formula
+from .frame_model import ImputationModel as ImputationModel
 from .imputations import Imputations as Imputations
 from .imputations import impute as impute
 from .model import TableModel as TableModel
+from .pooling import Pooled as Pooled
+from .pooling import pool as pool
+from .rules import Combined as Combined
+from .rules import WaldTest as WaldTest
+from .rules import rubin as rubin
+from .rules import wald as wald

@@ -1,6 +1,6 @@
 """Running any imputer on a `Table`, under the rules that hold for all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 
 from lacunar.arrays import Floats
 from lacunar.errors import PluginError
+from lacunar.imputation.fills import Fills
 from lacunar.imputation.model import TableModel, View
 from lacunar.imputation.preparation import Preparation, complete
 from lacunar.registry import choose
@@ -25,7 +26,7 @@ class ImputedTable:
 
     joint: Table
     """The table with its holes, followed by the target if the imputer was shown it."""
-    fills: list[Floats]
+    fills: Sequence[Floats]
     model: TableModel
     proper: bool
     notes: tuple[Note, ...]
@@ -62,12 +63,14 @@ def impute_table(
     view = View(strategy.name, preparation, None if traits.categories else Encoding.fit(prepared))
     shown = view.shown(prepared)
 
-    fills: list[Floats] = []
+    fills = Fills(budget=joint.values.nbytes // 2)
     fitted: list[Any] = []
     notes: dict[Note, None] = {}
     traces = []
     if not shown.n_columns:
-        fills, fitted = [preparation.fills(shown.values, joint)] * m, [None] * m
+        for _ in range(m):
+            fills.append(preparation.fills(shown.values, joint))
+            fitted.append(None)
     else:
         with blaming(strategy):
             for draw in strategy.draws(shown, m, rng):

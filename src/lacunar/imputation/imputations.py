@@ -1,47 +1,127 @@
 """`impute` and its result."""
 
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import attrs
+import pandas as pd
 
+from lacunar.atomic import PathLike
+from lacunar.errors import DataError, SettingsError, warn
+from lacunar.imputation.diagnostics import Diagnostics
 from lacunar.imputation.fitting import ImputedTable, impute_table
+from lacunar.imputation.frame_model import ImputationModel, checked_delta
+from lacunar.imputation.notes import host_notes
 from lacunar.imputation.preparation import complete
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
-from lacunar.strategies import Imputer
-from lacunar.tables import as_frame, match_rows, split_target, to_table, with_fills
+from lacunar.strategies import Imputer, Note
+from lacunar.tables import Target, as_frame, as_names, find_column, like, to_table
+
+if TYPE_CHECKING:
+    from lacunar.imputation.pooling import Pooled
 
 
 @storable("imputations")
-@attrs.frozen(eq=False)
-class Imputations:
-    frame: Any
-    imputed: ImputedTable
+@attrs.frozen(eq=False, repr=False)
+class Imputations(Sequence[Any]):
+    """A sequence of m completed tables, each built on request."""
 
-    @property
-    def notes(self) -> Any:
-        return self.imputed.notes
+    model: ImputationModel
+    notes: tuple[Note, ...]
+    """Everything that was chosen, set aside or done another way."""
+    _frame: pd.DataFrame
+    _imputed: ImputedTable
+    _container: Any = attrs.field(default=None, metadata={"stored": False})
 
     def __len__(self) -> int:
-        return len(self.imputed)
+        return len(self._imputed)
 
-    def __getitem__(self, index: int) -> Any:
-        return with_fills(self.frame, complete(self.imputed.joint, self.imputed.fills[index]))
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        joint = self._imputed.joint
+        frame = self.model.finish(self._frame, joint, complete(joint, self._imputed.fills[index]))
+        return frame if self._container is None else like(frame, self._container)
 
-    def apply(self, rows: Any, seed: int = 0) -> list[Any]:
-        model = self.imputed.model
-        table = match_rows(as_frame(rows), model.columns)
-        return [with_fills(rows, each) for each in model.fill(table, generator(seed, "apply"))]
+    def apply(self, rows: Any, seed: int | None = 0) -> list[Any]:
+        """The m completions of new rows, without refitting and without reading their target."""
+        return self.model.apply(rows, seed)
 
-    def save(self, path: Any) -> None:
+    def pool(self, analysis: str | Callable[[Any], Any], family: str | None = None) -> "Pooled":
+        """Fit a formula, or run a function, on each table, and combine by Rubin's rules.
+
+        `family` is "linear", "logistic" or "poisson". A function returns a statsmodels result,
+        or a tuple of estimates, their covariance and optionally its degrees of freedom.
+        """
+        from lacunar.imputation.pooling import pool
+
+        if not self._imputed.proper:
+            raise SettingsError(
+                f"Cannot pool {self.model.imputer!r}: its fills are not proper draws. They leave "
+                "out some of the uncertainty about the holes, so intervals would be too narrow. "
+                "Impute with a proper imputer, such as the default."
+            )
+        return pool(self, analysis, family)
+
+    def shifted(self, delta: Mapping[Hashable, float]) -> "Imputations":
+        """The same imputations with each named column's fills moved by its shift."""
+        shifts = checked_delta(delta, self._imputed.joint, self._imputed.model)
+        return attrs.evolve(self, model=attrs.evolve(self.model, delta=shifts))
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self._imputed, self.notes)
+
+    def save(self, path: PathLike) -> None:
+        """Write the table, its fills and the model. `model.save` writes the model alone."""
         save(self, path)
+
+    def __repr__(self) -> str:
+        rows, columns = self._frame.shape
+        shape = f"{rows:,} rows by {columns:,} columns"
+        title = f"<{len(self)} imputations of {shape}: {self.model.imputer}>"
+        return "\n".join([title, *(note.message for note in self.notes)])
 
 
 def impute(
-    data: Any, imputer: Any = "chained", *, target: Any = None, seed: int = 0, **settings: Any
+    data: Any,
+    imputer: Any = "chained",
+    *,
+    m: int | None = None,
+    target: Hashable | None = None,
+    leave: Iterable[Hashable] = (),
+    ignore: Iterable[Hashable] = (),
+    delta: Mapping[Hashable, float] | None = None,
+    seed: int | None = 0,
+    **settings: Any,
 ) -> Imputations:
+    """Fill a table's holes m times: by default 5 for a proper imputer, otherwise once.
+
+    Name a `target` if the result will be used to predict it. Columns in `leave` help to fill
+    others but keep their holes; those in `ignore` take no part. `delta` shifts a column's fills.
+    Other keywords are the imputer's settings, or `indicators=True`.
+    """
+    choice = choose(imputer, Imputer, **settings, **({} if m is None else {"m": m}))
     frame = as_frame(data)
-    table, known = (to_table(frame), None) if target is None else split_target(frame, target)
-    choice = choose(imputer, Imputer, **settings)
-    return Imputations(frame, impute_table(table, choice, generator(seed, "impute"), known))
+    table = to_table(frame, ignore)
+    left = tuple(table.names[find_column(frame, name)] for name in as_names(leave))
+    known, notes = None, []
+    if target is not None:
+        table, known = Target.taken_from(table, find_column(frame, target))
+        if not table.n_columns:
+            raise DataError("The table has no column but the target.")
+        if not choice.strategy.traits.draws:
+            message = f"A best guess neither uses nor fills the target {known.column.name!r}."
+            notes.append(Note(message, warn=not known.known.all()))
+    imputed = impute_table(table, choice, generator(seed, "impute"), known)
+    notes += [*host_notes(imputed), *imputed.notes]
+    model = ImputationModel(choice.label, imputed.model, left, {})
+    container = None if isinstance(data, pd.DataFrame) else data
+    result = Imputations(model, tuple(notes), frame, imputed, container)
+    result = result if delta is None else result.shifted(delta)
+    for note in notes:
+        if note.warn:
+            warn(note.message)
+    return result

@@ -1,6 +1,6 @@
 """A fitted imputer with everything that the host did around it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 import numpy as np
@@ -62,14 +62,14 @@ class TableModel:
             returned = self._call(fitted, shown, stream) if fitted else shown.values
             yield complete(table, self.view.fills(returned, shown, prepared, joint)[:n_holes])
 
-    def indicators(self, table: Table) -> Table:
+    def indicators(self, table: Table, taken: Iterable[str] = ()) -> Table:
         """A 0/1 column for each indicated column of a table that still has its holes."""
-        taken, columns = set(table.names), []
+        used, columns = {*table.names, *taken}, []
         for j in self.indicated:
             name = f"{table.names[j]}_missing"
-            while name in taken:
+            while name in used:
                 name += "_"
-            taken.add(name)
+            used.add(name)
             columns.append(Column(name))
         return Table(table.holes[:, self.indicated], tuple(columns))
 

@@ -18,7 +18,8 @@ def storable(name: str) -> Callable[[Class], Class]:
     """Let an attrs class be saved under a name, which must never change once files exist.
 
     Its fields may hold arrays, numbers, text, labels, tuples, lists, dicts and other storable
-    objects. Define it in a module that the plugin's entry point imports.
+    objects; one with `metadata={"stored": False}` is left out.
+    Define it in a module that the plugin's entry point imports.
     """
 
     def declare(cls: Class) -> Class:

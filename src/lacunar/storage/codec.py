@@ -3,7 +3,7 @@
 import datetime as dt
 import decimal
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -39,11 +39,13 @@ def encode(item: Any, store: Store) -> Any:
     if type(item) in _COLLECTIONS.values():
         return [type(item).__name__, [encode(each, store) for each in item]]
     if name := name_of(type(item)):
-        fields = [field for field in attrs.fields(type(item)) if field.init]
+        fields = [f for f in attrs.fields(type(item)) if f.init and f.metadata.get("stored", True)]
         state = {field.alias: encode(getattr(item, field.name), store) for field in fields}
         return ["object", {"class": name, "fields": state}]
     if isinstance(item, Mapping):
         return ["dict", [encode(pair, store) for pair in item.items()]]
+    if isinstance(item, Sequence) and not isinstance(item, bytes):
+        return ["list", [encode(each, store) for each in item]]
     tag, parts = _take_apart(item)
     return [tag, [encode(part, store) for part in parts]]
 

@@ -1,6 +1,14 @@
 from .base import Strategy as Strategy
 from .base import blaming as blaming
+from .baselines import Baseline as Baseline
+from .baselines import BeforeAmputation as BeforeAmputation
+from .baselines import CompleteCases as CompleteCases
+from .baselines import Native as Native
 from .evaluator import Evaluator as Evaluator
+from .evaluator import Metric as Metric
+from .evaluator import Sample as Sample
+from .evaluator import Score as Score
+from .evaluator import Trial as Trial
 from .imputer import Draw as Draw
 from .imputer import FittedImputer as FittedImputer
 from .imputer import Imputer as Imputer

@@ -1,0 +1,122 @@
+"""`lacunar impute`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lacunar.cli import options
+from lacunar.cli.source import Source, table_source
+from lacunar.errors import DataError, SettingsError
+
+_NUMBERING = "imputation"
+
+
+def _shifts(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    try:
+        return {text.rpartition("=")[0]: float(text.rpartition("=")[2]) for text in given} or None
+    except ValueError:
+        raise click.BadParameter("write COLUMN=SHIFT, such as income=-500.") from None
+
+
+@click.command("impute")
+@table_source
+@click.option(
+    "--imputer", help="A name with any settings, such as 'svd(rank=5)'. Default: chained."
+)
+@click.option("-m", "--m", type=int, help="Imputations. Default: 5 if proper, otherwise 1.")
+@options.target
+@click.option("--leave", multiple=True, help="A column whose holes stay. Repeatable.")
+@click.option("--delta", multiple=True, callback=_shifts, help="COLUMN=SHIFT for its fills.")
+@click.option("--indicators", is_flag=True, help="Add a column that marks each column's holes.")
+@click.option("--separate", is_flag=True, help="Write OUT-1, OUT-2 and so on, not one long file.")
+@click.option("--save", type=click.Path(path_type=Path), help="Save the model, for new rows.")
+@click.option("--model", type=click.Path(path_type=Path), help="Fill FILE with a saved model.")
+@click.option("--pool", "formula", help="Print a pooled model, such as 'y ~ age + sex'.")
+@click.option("--family", help="Of the pooled model: linear, logistic or poisson.")
+@options.seed
+@options.output
+@options.form
+def command(
+    source: Source,
+    separate: bool,
+    save: Path | None,
+    model: Path | None,
+    formula: str | None,
+    family: str | None,
+    seed: int,
+    output: Path | None,
+    form: str | None,
+    **fitting: Any,
+) -> None:
+    """Fill the holes in FILE.
+
+    Several imputations make one long table, numbered in a column `imputation`.
+    """
+    import lacunar
+    from lacunar.cli.output import check_output, emit
+
+    check_output(output, source.path, model)
+    check_output(save, source.path)
+    if separate and not output:
+        raise SettingsError("--separate needs --output, to name the files.")
+    if save and output and save.resolve() == output.resolve():
+        raise SettingsError("--save and --output name the same file. Give two names.")
+    fitting = {
+        key: value
+        for key, value in fitting.items()
+        if value not in (None, ()) and value is not False
+    }
+    frame = source.load(seed)
+    if model:
+        if fitting or save or formula:
+            raise SettingsError("--model applies a saved model, so it takes no fitting options.")
+        _deliver(_saved(model).apply(frame, seed), source, output, form, separate)
+        return
+    done = lacunar.impute(frame, seed=seed, **fitting)
+    for note in done.notes:
+        if not note.warn:
+            logging.getLogger("lacunar").info("Note: %s", note.message)
+    pooled = done.pool(formula, family) if formula else None
+    if save:
+        done.model.save(save)
+    if output or not (pooled or save):
+        _deliver(done, source, output, form, separate)
+    if pooled:
+        emit(form, None, text=repr(pooled), rows=pooled.summary().reset_index())
+
+
+def _saved(path: Path) -> Any:
+    from lacunar.storage import load
+
+    if not hasattr(saved := load(path), "apply"):
+        raise DataError(f"{path} holds no imputation model. Make one with --save.")
+    return saved
+
+
+def _deliver(
+    tables: Sequence[Any], source: Source, output: Path | None, form: str | None, separate: bool
+) -> None:
+    import pandas as pd
+
+    from lacunar.cli.output import check_output, show_table
+
+    if output and separate:
+        paths = [output.with_stem(f"{output.stem}-{i + 1}") for i in range(len(tables))]
+        for path in paths:
+            check_output(path, source.path)
+        for table, path in zip(tables, paths, strict=True):
+            source.write(table, path)
+    elif len(tables) == 1:
+        source.write(tables[0], output) if output else show_table(form, tables[0])
+    else:
+        column, taken = _NUMBERING, set(tables[0].columns)
+        while column in taken:
+            column += "_"
+        if output:
+            source.write_long(tables, output, column)
+        else:
+            numbered = dict(enumerate(tables, 1))
+            show_table(form, pd.concat(numbered, names=[column]).reset_index(column))

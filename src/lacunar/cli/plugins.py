@@ -1,0 +1,68 @@
+"""`lacunar plugins`."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lacunar.cli import options
+
+if TYPE_CHECKING:
+    from lacunar.registry import Entry, Plugins
+
+
+@click.command("plugins")
+@options.output
+@options.form
+def command(output: Path | None, form: str | None) -> None:
+    """List the installed strategies, and any broken plugins."""
+    import attrs
+    import pandas as pd
+
+    import lacunar
+    from lacunar.cli.output import emit
+
+    known = lacunar.plugins()
+    records = [_record(known.strategies[name]) for name in known.names()]
+    failures = [attrs.asdict(failure) for failure in known.failures]
+    rows = pd.DataFrame([*records, *({"kind": "broken", **failure} for failure in failures)])
+    document = {"strategies": records, "failures": failures}
+    emit(form, output, text=_text(known), rows=rows, document=document)
+
+
+def _record(entry: "Entry") -> dict[str, Any]:
+    return {
+        "kind": entry.cls.kind,
+        "name": entry.cls.name,
+        "distribution": f"{entry.distribution} {entry.version}".strip(),
+        "settings": ", ".join(f"{name}={value!r}" for name, value in entry.settings.items()),
+        "summary": entry.summary,
+    }
+
+
+def _text(known: "Plugins") -> str:
+    from lacunar.hookspecs import PROTOCOLS
+
+    lines = []
+    for protocol in PROTOCOLS.values():
+        lines.append(f"{protocol.kind.capitalize()}s")
+        for name in known.names(protocol):
+            record = _record(known.strategies[name])
+            settings = record["settings"] and f"Settings: {record['settings']}"
+            lines += [
+                f"  {name}  ({record['distribution']})",
+                *_wrapped(record["summary"]),
+                *_wrapped(settings),
+            ]
+        lines.append("")
+    lines.append("Any imputer also takes the settings m, learner and indicators.")
+    if known.failures:
+        lines += ["", "Broken plugins"]
+    for failure in known.failures:
+        lines += [f"  {failure.plugin}  ({failure.distribution})", *_wrapped(failure.error)]
+    return "\n".join(lines)
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, 80, initial_indent=" " * 6, subsequent_indent=" " * 6)

@@ -1,0 +1,113 @@
+"""Combining the analyses of m completed tables: Rubin's rules and the joint Wald test."""
+
+import math
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from lacunar.arrays import Floats
+from lacunar.errors import SettingsError
+
+
+@attrs.frozen(eq=False)
+class Combined:
+    """Pooled estimates, with their total variance and a t distribution for each."""
+
+    estimate: Floats
+    variance: Floats
+    df: Floats
+    fmi: Floats
+    """The fraction of missing information."""
+
+    @property
+    def se(self) -> Floats:
+        return np.sqrt(self.variance)
+
+    @property
+    def p_value(self) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = np.where(self.estimate == 0, 0.0, self.estimate / self.se)
+        return np.asarray(2 * special.stdtr(self.df, -np.abs(t)))
+
+    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        if not 0 < level < 1:
+            raise SettingsError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        margin = special.stdtrit(self.df, (1 + level) / 2) * self.se
+        return self.estimate - margin, self.estimate + margin
+
+
+@attrs.frozen
+class WaldTest:
+    """An F test that several coefficients are all zero."""
+
+    statistic: float
+    df_numerator: int
+    df_denominator: float
+    p_value: float
+    relative_increase: float
+    """The average relative increase in variance that the holes cause."""
+
+
+def rubin(
+    estimates: ArrayLike, variances: ArrayLike, df_complete: ArrayLike = math.inf
+) -> Combined:
+    """Rubin's (1987) rules along the first axis, with Barnard and Rubin's (1999) df per term."""
+    values = np.asarray(estimates, dtype=np.float64)
+    m = _count(values)
+    between = (1 + 1 / m) * values.var(axis=0, ddof=1)
+    total = np.mean(variances, axis=0) + between  # type: ignore[arg-type]
+    share = between / np.where(total > 0, total, 1.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        observed = _adjusted(np.asarray(df_complete, dtype=np.float64)) * (1 - share)
+        df = 1 / (share**2 / (m - 1) + np.where(np.isnan(observed), 0, 1 / observed))
+    return Combined(values.mean(axis=0), total, df, share + (1 - share) * 2 / (df + 3))
+
+
+def wald(estimates: ArrayLike, covariances: ArrayLike, df_complete: float = math.inf) -> WaldTest:
+    """The D1 test of Li, Raghunathan and Rubin (1991), on (m, k) estimates.
+
+    With a finite `df_complete` it uses Reiter's (2007) small-sample df, where they are defined.
+    """
+    values = np.asarray(estimates, dtype=np.float64)
+    m, k = _count(values), values.shape[1]
+    within = np.asarray(covariances, dtype=np.float64).mean(axis=0)
+    scale = np.sqrt(np.diag(within))
+    within, values = within / np.outer(scale, scale), values / scale
+    between, mean = np.atleast_2d(np.cov(values.T)), values.mean(axis=0)
+    increase = float((1 + 1 / m) * np.trace(np.linalg.solve(within, between)) / k)
+    statistic = float(mean @ np.linalg.solve(within, mean) / (k * (1 + increase)))
+    df = _denominator_df(k, k * (m - 1), increase, float(_adjusted(np.float64(df_complete))))
+    tail = special.chdtrc(k, k * statistic) if df > 1e12 else special.fdtrc(k, df, statistic)
+    return WaldTest(statistic, k, df, float(tail), increase)
+
+
+def _count(values: Floats) -> int:
+    if len(values) < 2:
+        raise SettingsError("Pooling needs two or more imputations. Impute with m=5 or more.")
+    return len(values)
+
+
+def _adjusted(df_complete: Floats | np.float64) -> Floats:
+    return np.asarray((1 - 2 / (df_complete + 3)) * df_complete)
+
+
+def _denominator_df(k: int, t: int, increase: float, complete: float) -> float:
+    if increase < 1e-100:
+        return complete
+    if t <= 4:
+        return min(t * (1 + 1 / k) * (1 + 1 / increase) ** 2 / 2, complete)
+    a = increase * t / (t - 2)
+    two, four = complete - 2 * (1 + a), complete - 4 * (1 + a)
+    if math.isinf(complete) or four <= 0:
+        return min(4 + (t - 4) * (1 + 1 / a) ** 2, complete)
+    series = (
+        two / ((1 + a) ** 2 * four)
+        + 8 * two / ((1 + a) * four**2)
+        + 4 / ((1 + a) * four)
+        + 4 / (four * two)
+        + 16 * two / four**3
+        + 8 / four**2
+    )
+    return 4 + 1 / (1 / four + a**2 * series / (t - 4))
