@@ -10,11 +10,11 @@ from lacunar.arrays import Floats
 from lacunar.errors import PluginError
 from lacunar.imputation.fills import Fills
 from lacunar.imputation.model import TableModel, View
-from lacunar.imputation.preparation import Preparation, complete
+from lacunar.imputation.preparation import complete
 from lacunar.registry import choose
 from lacunar.storage import storable
 from lacunar.strategies import Imputer, Note, blaming
-from lacunar.tables import Encoding, Table, Target
+from lacunar.tables import Table, Target
 
 DEFAULT_M = 5
 
@@ -58,9 +58,7 @@ def impute_table(
     m = choice.host.m or (DEFAULT_M if traits.proper else 1)
     target = target if traits.draws else None
     joint = table.join(target.as_table()) if target else table
-    preparation = Preparation.fit(joint)
-    prepared = preparation.narrow(joint)
-    view = View(strategy.name, preparation, None if traits.categories else Encoding.fit(prepared))
+    view, prepared = View.fit(joint, strategy)
     shown = view.shown(prepared)
 
     fills = Fills(budget=joint.values.nbytes // 2)
@@ -69,7 +67,7 @@ def impute_table(
     traces = []
     if not shown.n_columns:
         for _ in range(m):
-            fills.append(preparation.fills(shown.values, joint))
+            fills.append(view.preparation.fills(shown.values, joint))
             fitted.append(None)
     else:
         with blaming(strategy):

@@ -10,7 +10,7 @@ from lacunar.errors import LacunarError, PluginError
 from lacunar.imputation.checks import checked
 from lacunar.imputation.preparation import Preparation, complete
 from lacunar.storage import storable
-from lacunar.strategies import FittedImputer
+from lacunar.strategies import FittedImputer, Imputer
 from lacunar.tables import Column, Encoding, Table
 
 
@@ -22,6 +22,14 @@ class View:
     imputer: str
     preparation: Preparation
     encoding: Encoding | None
+
+    @classmethod
+    def fit(cls, table: Table, imputer: Imputer) -> tuple["View", Table]:
+        """The view, and the table as prepared but not yet encoded."""
+        preparation = Preparation.fit(table)
+        prepared = preparation.narrow(table)
+        encoding = None if imputer.traits.categories else Encoding.fit(prepared)
+        return cls(imputer.name, preparation, encoding), prepared
 
     def shown(self, prepared: Table) -> Table:
         return self.encoding.encode(prepared) if self.encoding else prepared

@@ -7,7 +7,7 @@ from typing import Any
 from lacunar.errors import PluginError
 from lacunar.hookspecs import PROTOCOLS
 from lacunar.registry.discovery import Entry, Plugins, check_class, discover
-from lacunar.strategies import Strategy
+from lacunar.strategies import Strategy, from_function
 
 _registered: dict[str, Entry] = {}
 
@@ -23,11 +23,23 @@ def plugins() -> Plugins:
     return Plugins(installed.strategies | _registered, installed.failures)
 
 
-def register(strategy: Any) -> Any:
-    """Make a strategy class known by name in this process."""
-    cls = check_class(strategy, tuple(PROTOCOLS.values()))
+def register(strategy: Any = None, /, **options: Any) -> Any:
+    """Make a class or a function known by name in this process, and return it unchanged.
+
+    It also works as a decorator, bare or with options. A function takes the options of
+    `lacunar.strategies.from_function`. Registering a name again replaces it.
+    """
+    if strategy is None:
+        return functools.partial(register, **options)
+    is_function = callable(strategy) and not isinstance(strategy, type)
+    if options and not is_function:
+        raise PluginError("A class sets its own name and traits; options are for functions.")
+    built = from_function(strategy, **options) if is_function else strategy
+    cls = check_class(built, tuple(PROTOCOLS.values()))
     if owner := _installed().strategies.get(cls.name):
-        raise PluginError(f"The name {cls.name!r} is taken by {owner.distribution}.")
+        raise PluginError(
+            f"The name {cls.name!r} is taken by {owner.distribution}. Choose another."
+        )
     _registered[cls.name] = Entry(cls, "registered")
     return strategy
 

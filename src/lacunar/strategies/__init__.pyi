@@ -9,12 +9,15 @@ from .evaluator import Metric as Metric
 from .evaluator import Sample as Sample
 from .evaluator import Score as Score
 from .evaluator import Trial as Trial
+from .functions import from_function as from_function
 from .imputer import Draw as Draw
 from .imputer import FittedImputer as FittedImputer
 from .imputer import Imputer as Imputer
 from .imputer import ImputerTraits as ImputerTraits
 from .imputer import Note as Note
 from .ranker import Ranker as Ranker
+from .ranker import RankerTraits as RankerTraits
+from .ranker import Scores as Scores
 from .split_handler import SplitHandler as SplitHandler
 from .validators import boolean as boolean
 from .validators import number as number

@@ -1,0 +1,49 @@
+"""`lacunar check`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from lacunar.cli import options
+
+
+@click.command("check")
+@click.argument("name")
+@click.option("--examples", type=click.IntRange(min=10), help="Tables to try for each property.")
+@options.seed
+@options.output
+@options.form
+def command(
+    name: str, examples: int | None, seed: int, output: Path | None, form: str | None
+) -> None:
+    """Test a strategy against the contract of its kind.
+
+    NAME may carry settings, as in 'svd(rank=2)'. The exit status is 1 if a property fails.
+    """
+    import pandas as pd
+    from tqdm import tqdm
+
+    from lacunar.cli.output import check_output, emit
+    from lacunar.testing import ContractError, contract
+    from lacunar.testing.contracts import EXAMPLES
+
+    check_output(output)
+    reports = {}
+    checks = contract(name, examples=examples or EXAMPLES, seed=seed)
+    for check in tqdm(checks, unit="property", leave=False, disable=None):
+        try:
+            check()
+            reports[str(check)] = ""
+        except ContractError as error:
+            reports[str(check)] = str(error)
+    failures = [report for report in reports.values() if report]
+    lines = [f"{'FAILED' if report else 'ok':6}  {each}" for each, report in reports.items()]
+    lines += [f"\n{report}" for report in failures]
+    lines.append(f"\n{name} keeps {len(reports) - len(failures)} of {len(reports)} properties.")
+    rows = [
+        {"property": each, "passed": not report, "report": report}
+        for each, report in reports.items()
+    ]
+    emit(form, output, text="\n".join(lines), rows=pd.DataFrame(rows))
+    sys.exit(1 if failures else 0)

@@ -1,0 +1,73 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+
+import lacunar
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lacunar.datasets.pima().head(80).to_csv("in.csv", index=False)
+    return tmp_path / "in.csv"
+
+
+def test_long_separate_and_printed_tables_are_the_functions(cli, file):
+    expected = lacunar.impute(lacunar.read(file), m=2, seed=4)
+    options = ("impute", file, "-m", 2, "--seed", 4)
+    cli(*options, "--output", "long.csv")
+    cli(*options, "--output", "each.csv", "--separate")
+    for long in (pd.read_csv("long.csv"), pd.read_csv(io.StringIO(cli(*options).stdout))):
+        second = long[long.pop("imputation") == 2].reset_index(drop=True)
+        pd.testing.assert_frame_equal(
+            second, expected[1], check_dtype=False, check_categorical=False
+        )
+    pd.testing.assert_frame_equal(pd.read_csv("each-2.csv"), second)
+
+
+def test_a_saved_model_fills_another_file(cli, file):
+    cli("impute", file, "--imputer", "mean", "--delta", "insulin=5", "--save", "model.lacunar")
+    pd.read_csv(file).head(1).to_csv("new.csv", index=False)
+    [row] = json.loads(
+        cli("impute", "new.csv", "--model", "model.lacunar", "--format", "json").stdout
+    )
+    assert row["insulin"] == pytest.approx(pd.read_csv(file)["insulin"].mean() + 5)
+
+
+def test_pooling(cli, file):
+    result = cli("impute", file, "--pool", "diabetes ~ glucose", "--format", "csv")
+    expected = lacunar.impute(lacunar.read(file)).pool("diabetes ~ glucose").summary()
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(result.stdout), index_col=0), expected)
+
+
+def test_ampute_reports_the_rate(cli, file):
+    result = cli("ampute", file, "--column", "age", "--rate", 0.25, "--output", "holed.csv")
+    assert "25.0%" in result.stderr
+    assert pd.read_csv("holed.csv")["age"].isna().sum() == 20
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("impute in.csv --output ./in.csv", "is an input"),
+        ("impute in.csv --save in.csv", "is an input"),
+        ("ampute in.csv --output in.csv", "is an input"),
+        ("impute in.csv --output nowhere/out.csv", "no folder"),
+        ("impute absent.csv --output out.csv", "absent.csv"),
+        ("impute in.csv --imputer best --output out.csv", "chained"),
+        ("impute in.csv --imputer median --pool age~mass --output out.csv", "not proper"),
+        ("impute in.csv --delta age --output out.csv", "COLUMN=SHIFT"),
+        ("impute in.csv --model in.csv --output out.csv", "damaged"),
+        ("ampute in.csv --rate 30 --output out.csv", "from 0 to 1"),
+        ("imput in.csv", "impute"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(cli, file, arguments, cause):
+    before = file.read_bytes()
+    result = cli(*arguments.split())
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert list(file.parent.iterdir()) == [file]
+    assert file.read_bytes() == before

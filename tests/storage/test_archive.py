@@ -1,0 +1,116 @@
+import datetime as dt
+import decimal
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+
+import lacunar
+from lacunar.atomic import replacing
+from lacunar.storage import save
+from lacunar.strategies import Imputer
+
+IMPUTERS = lacunar.plugins().names(Imputer)
+DAYS = pd.date_range("2020-01-01", periods=3, tz="Europe/Oslo")
+COLUMNS = {
+    "large": pd.array([2**62 + 1, None, 3], "Int64"),
+    7: np.array([1.5, np.nan, 2], np.float32),
+    ("a", 1): pd.Series(["x", 1, None], dtype=object),
+    "objects": pd.Series(["x", "y", None], dtype=object),
+    "text": pd.Series(["x", None, "é"], dtype="str"),
+    "string": pd.Series(["x", None, "y"], dtype="string"),
+    "arrow": pd.Series(["x", None, "y"], dtype="utf8[pyarrow]"),
+    "arrow number": pd.Series([1, None, 2], dtype="int32[pyarrow]"),
+    "flag": pd.array([True, None, False], "boolean"),
+    "bins": pd.cut([1, np.nan, 9], 2),
+    "zoned": DAYS.where([True, False, True]),
+    "naive": DAYS.tz_localize(None),
+    "days": [dt.date(2020, 1, 1), None, dt.date(2021, 1, 1)],
+    "span": pd.to_timedelta([1, None, 3], unit="h"),
+    "month": pd.PeriodIndex(["2020-01", None, "2020-03"], freq="M"),
+    "money": [decimal.Decimal("1.10"), None, decimal.Decimal(2)],
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    lacunar.impute(lacunar.datasets.pima(), "mean").save(tmp_path / "saved.lacunar")
+    return tmp_path / "saved.lacunar"
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(3),
+        DAYS,
+        pd.Index(list("aab"), name="key"),
+        pd.MultiIndex.from_arrays([[1, 1, 2], list("xyz")]),
+    ],
+)
+def test_frames_come_back_exactly(tmp_path, index):
+    frame = pd.DataFrame(COLUMNS).set_axis(index)
+    save(frame, tmp_path / "frame")
+    pd.testing.assert_frame_equal(lacunar.load(tmp_path / "frame"), frame, check_exact=True)
+
+
+@pytest.mark.parametrize("imputer", IMPUTERS)
+def test_saving_changes_no_result(tmp_path, imputer):
+    frame = lacunar.datasets.pima().head(90).assign(group=["a", "b", None, "c", "a"] * 18)
+    done = lacunar.impute(frame, imputer, m=2, target="diabetes", indicators=True)
+    done.save(tmp_path / "whole")
+    done.model.save(tmp_path / "model")
+    whole, model = lacunar.load(tmp_path / "whole"), lacunar.load(tmp_path / "model")
+    pd.testing.assert_frame_equal(whole[1], done[1])
+    for loaded in (whole, model):
+        pd.testing.assert_frame_equal(loaded.apply(frame, seed=3)[1], done.apply(frame, seed=3)[1])
+
+
+def test_damage_is_named(saved):
+    content = saved.read_bytes()
+    middle = len(content) // 3
+    for damaged in (
+        b"",
+        b"a,b\n1,2\n",
+        content[:middle],
+        content[:middle] + b"\xff" * 8 + content[middle + 8 :],
+    ):
+        saved.write_bytes(damaged)
+        with pytest.raises(lacunar.DataError, match="damaged"):
+            lacunar.load(saved)
+    with pytest.raises(lacunar.DataError, match="No such file"):
+        lacunar.load(saved.with_name("absent"))
+
+
+@pytest.mark.parametrize(
+    ("manifest", "cause"),
+    [
+        ({"format_version": 99}, "Upgrade Lacunar"),
+        (
+            {"format_version": 1, "content": ["object", {"class": "os.system", "fields": {}}]},
+            "Install the plugin",
+        ),
+    ],
+)
+def test_newer_files_and_unknown_classes_are_refused(saved, manifest, cause):
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr("lacunar.json", json.dumps(manifest))
+    with pytest.raises(lacunar.DataError, match=cause):
+        lacunar.load(saved)
+
+
+def test_a_failed_save_keeps_the_old_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(lacunar.LacunarError, match="without pickle"):
+        lacunar.impute(lacunar.datasets.pima(), SimpleImputer()).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_replacing_keeps_a_private_file_private(saved):
+    saved.chmod(0o600)
+    with replacing(saved) as draft:
+        draft.write_text("new")
+    assert (saved.read_text(), saved.stat().st_mode & 0o777) == ("new", 0o600)
