@@ -1,0 +1,7 @@
+from .audits import audit as audit
+from .distractors import with_distractors as with_distractors
+from .frames import rank as rank
+from .levels import best_level as best_level
+from .preparation import prepare as prepare
+from .rankings import Ranking as Ranking
+from .running import rank_table as rank_table

@@ -1,0 +1,76 @@
+"""The result of ranking a table."""
+
+import functools
+import numbers
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.errors import SettingsError
+from lacunar.strategies import Note
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Ranking:
+    """One entry a feature, in the order of the table's columns. NaN: the ranker gives none."""
+
+    ranker: str
+    valid_p_values: bool
+    names: tuple[str, ...]
+    score: Floats
+    effect: Floats
+    ci_low: Floats
+    ci_high: Floats
+    p_value: Floats
+    empirical_p: Floats | None
+    n_observed: Ints
+    helpers: list[tuple[str, ...]]
+    contrast: NDArray[np.object_]
+    flag: NDArray[np.object_]
+    """Why a feature could not be judged, or ""."""
+    notes: tuple[Note, ...]
+
+    @functools.cached_property
+    def q_value(self) -> Floats:
+        """Benjamini and Hochberg's (1995), over the features that are not flagged."""
+        if not self.valid_p_values:
+            return np.full(len(self.names), np.nan)
+        tested = np.flatnonzero(self.flag == "")
+        falling = tested[np.argsort(-self.p_value[tested])]
+        bounds = self.p_value[falling] * len(tested) / np.arange(len(tested), 0, -1)
+        q_value = np.ones(len(self.names))
+        q_value[falling] = np.minimum.accumulate(bounds)
+        return q_value
+
+    @functools.cached_property
+    def order(self) -> Ints:
+        """The positions of the features, best first and flagged ones last. Names break ties."""
+        return np.lexsort((np.array(self.names), -self.score, self.flag != ""))
+
+    def selected(self, fdr: float) -> Bools:
+        """Which features to keep, so that a share `fdr` of them at most is expected to be false."""
+        require_share("fdr", fdr)
+        if not self.valid_p_values:
+            raise SettingsError(
+                f"The ranker {self.ranker!r} has no valid p-values, so it cannot hold a false "
+                "discovery rate. Use the default ranker, or keep a number of the best features."
+            )
+        return self.q_value <= fdr
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a feature, best first."""
+        shown = "score effect ci_low ci_high p_value q_value empirical_p n_observed helpers"
+        columns = {name: getattr(self, name) for name in [*shown.split(), "contrast", "flag"]}
+        frame = pd.DataFrame(
+            {name: values for name, values in columns.items() if values is not None},
+            index=pd.Index(self.names, name="feature"),
+        )
+        return frame.take(self.order)
+
+
+def require_share(name: str, value: object) -> None:
+    if not (isinstance(value, numbers.Real) and 0 < float(value) < 1):
+        raise SettingsError(f"{name} must be between 0 and 1, such as 0.05, not {value!r}.")
