@@ -1,10 +1,75 @@
-"""The contract of every split handler."""
+"""The contract of every split handler. The types that it is handed are in `lacunar.trees`."""
 
-from typing import ClassVar
+import abc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
 
+import attrs
+
+from lacunar.arrays import Floats, Ints
 from lacunar.strategies.base import Strategy
 
+if TYPE_CHECKING:
+    from lacunar.tables import Column
+    from lacunar.trees import Holes, Level, Stored
 
-class SplitHandler(Strategy):
+
+@attrs.frozen(kw_only=True)
+class HandlerTraits:
+    """What a split handler declares. The grower acts on it."""
+
+    places_holes: bool = False
+    """Candidates are scored with the holes on the left, on the right and on their own.
+    Otherwise they are scored on the rows where their column is observed."""
+    reads_rows: bool = True
+    """`route` looks at a row's other values. Otherwise a tree may ask once for each split."""
+    skips_empty_rows: bool = False
+    """Training rows in which every predictor is missing are left out."""
+
+
+class SplitHandler(Strategy, abc.ABC):
+    """Decides what a tree does about holes. Only `route` is required.
+
+    The grower works a level at a time, on several trees at once, and perhaps from several
+    threads. So a handler keeps no state, draws nothing at random and treats each split alone.
+    """
+
     __slots__ = ()
     kind: ClassVar[str] = "split handler"
+
+    @property
+    def traits(self) -> HandlerTraits:
+        """Override with a class attribute, or a property if it depends on the settings."""
+        return HandlerTraits()
+
+    def score(self, gain: Floats, observed: Floats) -> Floats:
+        """Score each column's best split. A node takes the highest, if that is above zero.
+
+        Both arrays are (nodes, columns). `gain` is the fall in impurity summed over the rows
+        that were scored, so it already shrinks with `observed`, the column's observed share.
+        """
+        return gain
+
+    def learn(self, level: "Level") -> "Stored":
+        """What to keep about the chosen splits: named arrays, each with one entry a split."""
+        return {}
+
+    @abc.abstractmethod
+    def route(self, stored: "Stored", holes: "Holes") -> Floats:
+        """The weights with which rows go left and right, in training and in prediction.
+
+        Return (rows, 2), non-negative and summing to one in each row. A third column, if there
+        is one, is the weight that stops at the node and takes the node's own prediction.
+        """
+
+    def credit(self, stored: "Stored") -> tuple[Ints, Floats] | None:
+        """Other columns that share in each split's importance, and their shares: (splits, k)."""
+        return None
+
+    def remarks(self, stored: "Stored", split: int, columns: Sequence["Column"]) -> list[str]:
+        """Lines to print under one split."""
+        return []
+
+    def reason(self, stored: "Stored", holes: "Holes") -> str:
+        """A few words on what decided the way of the one row in `holes`."""
+        return self.name

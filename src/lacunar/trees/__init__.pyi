@@ -1,0 +1,17 @@
+from .contract import LEFT as LEFT
+from .contract import RIGHT as RIGHT
+from .contract import HandlerTraits as HandlerTraits
+from .contract import Holes as Holes
+from .contract import Level as Level
+from .contract import Ragged as Ragged
+from .contract import Split as Split
+from .contract import Stored as Stored
+from .contract import weights_of as weights_of
+from .fitted import FittedTree as FittedTree
+from .fitting import grow as grow
+from .fitting import raw_weights as raw_weights
+from .settings import TreeSettings as TreeSettings
+from .tree import Tree as Tree
+from .tree import grow_tree as grow_tree
+from .wording import cut_text as cut_text
+from .wording import subset_text as subset_text

@@ -1,0 +1,221 @@
+"""Finding and following surrogate splits.
+
+A case's `pull` is its weight, negative if the primary split sends it left, and zero for a hole.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacunar.arrays import Floats, Ints
+from lacunar.compiling import inline_kernel, kernel
+from lacunar.trees import LEFT, RIGHT
+from lacunar_plugins.splits.surrogate.layout import (
+    ADJUSTED,
+    AGREEMENT,
+    LOW_SIDE,
+    ORDERED,
+    RANK_SHIFT,
+    THRESHOLD,
+    UNORDERED,
+)
+
+Positions = NDArray[np.int32]
+_index = np.uint64  # An unsigned index spares the test for a negative one.
+_TIED = 1e-10
+
+
+@kernel
+def find_surrogates(
+    values: Floats,
+    kinds: Ints,
+    order: Positions,
+    spans: Ints,
+    rows: Positions,
+    pull: Floats,
+    primary: Ints,
+    sent: Floats,
+    columns: Ints,
+    rules: Floats,
+    starts: Ints,
+    items: Ints,
+) -> None:
+    """Fill `columns`, `rules` and the subsets. Every column's agreement is measured first; only
+    the few that are kept are read again to find where they split."""
+    n_ranks, n_items = columns.shape[1], 0
+    for split in range(len(primary) if n_ranks else 0):
+        total, majority = sent[split, 0] + sent[split, 1], max(sent[split, 0], sent[split, 1])
+        tied = _TIED * total
+        for j in range(len(kinds)):
+            if j == primary[split]:
+                continue
+            a, b = spans[split, j, 0], spans[split, j, 1]
+            if kinds[j] == UNORDERED:
+                agreed, balance = _subset_agreement(order, j, a, b, pull)
+                turn = 0.0
+            else:
+                agreed, balance, turn = _cut_agreement(order, j, a, b, pull, tied)
+            rank = n_ranks
+            while rank and agreed > max(majority, rules[split, rank - 1, AGREEMENT]) + tied:
+                rank -= 1
+                if rank + 1 < n_ranks:
+                    columns[split, rank + 1] = columns[split, rank]
+                    for k in range(4):
+                        rules[split, rank + 1, k] = rules[split, rank, k]
+            if rank < n_ranks:  # Until the rule is known, its places hold what will find it.
+                columns[split, rank], rules[split, rank, AGREEMENT] = j, agreed
+                rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE] = turn, balance
+        for rank in range(n_ranks):
+            j = columns[split, rank]
+            if j < 0:
+                break
+            a, b = spans[split, j, 0], spans[split, j, 1]
+            turn, balance = rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE]
+            if kinds[j] == UNORDERED:
+                cut = np.nan
+                n_items = _list_levels(
+                    values, order, j, a, b, rows, pull, balance, rank, items, n_items
+                )
+            else:
+                cut = _place_cut(values, order, j, a, b, rows, pull, turn, tied)
+                cut = np.floor(cut) + 0.5 if kinds[j] == ORDERED else cut
+            agreed = rules[split, rank, AGREEMENT]
+            rules[split, rank, THRESHOLD] = cut
+            rules[split, rank, LOW_SIDE] = LEFT if 2 * turn < balance else RIGHT
+            rules[split, rank, AGREEMENT] = agreed / total
+            rules[split, rank, ADJUSTED] = (agreed - majority) / (total - majority)
+        starts[split + 1] = n_items
+
+
+@inline_kernel
+def _cut_agreement(
+    order: Positions, j: int, a: int, b: int, pull: Floats, tied: float
+) -> tuple[float, float, float]:
+    """The most weight that a cut sends the right way, with two cases or more on each side; the
+    sum of all pulls; and the running sum at that cut, which is its lowest or its highest."""
+    running = weight = tail = 0.0
+    n_before = n_after = 0
+    while a < b and n_before < 2:
+        w = pull[_index(order[_index(j), _index(a)] >> 1)]
+        running, weight, n_before, a = running + w, weight + abs(w), n_before + (w != 0), a + 1
+    while a < b and n_after < 2:
+        b -= 1
+        w = pull[_index(order[_index(j), _index(b)] >> 1)]
+        tail, weight, n_after = tail + w, weight + abs(w), n_after + (w != 0)
+    if n_after < 2:
+        return 0.0, 0.0, 0.0
+    lowest, highest = np.inf, -np.inf
+    for i in range(a, b):
+        entry = order[_index(j), _index(i)]
+        if entry & 1:
+            lowest, highest = min(lowest, running), max(highest, running)
+        w = pull[_index(entry >> 1)]
+        running, weight = running + w, weight + abs(w)
+    if order[j, b] & 1:
+        lowest, highest = min(lowest, running), max(highest, running)
+    balance = running + tail
+    low_left, low_right = (weight + balance) / 2 - lowest, (weight - balance) / 2 + highest
+    return max(low_left, low_right), balance, lowest if low_left > low_right - tied else highest
+
+
+@inline_kernel
+def _place_cut(
+    values: Floats,
+    order: Positions,
+    j: int,
+    a: int,
+    b: int,
+    rows: Positions,
+    pull: Floats,
+    turn: float,
+    tied: float,
+) -> float:
+    """The first threshold at which the running sum of pulls is `turn`."""
+    running, n_before, i = 0.0, 0, a
+    while i < b - 1:
+        entry = order[_index(j), _index(i)]
+        if abs(running - turn) <= tied and entry & 1 and n_before >= 2:
+            break
+        w = pull[_index(entry >> 1)]
+        running, n_before, i = running + w, n_before + (w != 0), i + 1
+    low, high = values[j, rows[order[j, i - 1] >> 1]], values[j, rows[order[j, i] >> 1]]
+    middle: float = low / 2 + high / 2
+    return middle if middle > low else high
+
+
+@inline_kernel
+def _subset_agreement(
+    order: Positions, j: int, a: int, b: int, pull: Floats
+) -> tuple[float, float]:
+    """The weight sent the right way if each level follows its own majority; the sum of pulls."""
+    level = margins = weight = balance = 0.0
+    for i in range(a, b):
+        entry = order[_index(j), _index(i)]
+        if entry & 1:
+            margins, balance, level = margins + abs(level), balance + level, 0.0
+        w = pull[_index(entry >> 1)]
+        level, weight = level + w, weight + abs(w)
+    return (weight + margins + abs(level)) / 2, balance + level
+
+
+@inline_kernel
+def _list_levels(
+    values: Floats,
+    order: Positions,
+    j: int,
+    a: int,
+    b: int,
+    rows: Positions,
+    pull: Floats,
+    balance: float,
+    rank: int,
+    items: Ints,
+    n_items: int,
+) -> int:
+    """Append each level's side. A level that is evenly divided goes with the majority."""
+    level = weight = 0.0
+    for i in range(a, b):
+        case = order[j, i] >> 1
+        level, weight = level + pull[case], weight + abs(pull[case])
+        if weight and (i + 1 == b or order[j, i + 1] & 1):
+            right = level > 0 if abs(level) > _TIED * weight else balance >= 0
+            items[n_items] = (rank << RANK_SHIFT) + 2 * np.int64(values[j, rows[case]]) + right
+            n_items, level, weight = n_items + 1, 0.0, 0.0
+    return n_items
+
+
+@kernel
+def follow_surrogates(
+    values: Floats,
+    rows: Ints,
+    splits: Ints,
+    sent: Floats,
+    columns: Ints,
+    rules: Floats,
+    starts: Ints,
+    items: Ints,
+    weights: Floats,
+    ranks: Ints,
+) -> None:
+    """Set each row's `weights`, which start at zero, and the rank of the surrogate used."""
+    for i in range(len(rows)):
+        split, side = _index(splits[i]), 0.0
+        ranks[i] = -1
+        for rank in range(columns.shape[1]):
+            if columns[split, rank] < 0:
+                break
+            x = values[_index(columns[split, rank]), _index(rows[i])]
+            cut = rules[split, rank, THRESHOLD]
+            side = rules[split, rank, LOW_SIDE] * (np.int64(x < cut) - np.int64(x >= cut))
+            if cut != cut and x == x:
+                key = (rank << RANK_SHIFT) + 2 * np.int64(x)
+                at, size = starts[split], starts[splits[i] + 1] - starts[split]
+                while size > 1:
+                    at += (size >> 1) * (items[_index(at + (size >> 1))] <= key + 1)
+                    size -= size >> 1
+                side = 1.0 * (items[at] == key + 1) - 1.0 * (items[at] == key)
+            if side:
+                ranks[i] = rank
+                break
+        if not side:
+            side = sent[split, 1] - sent[split, 0]
+        weights[i, (side > 0) + 2 * (side == 0)] = 1.0

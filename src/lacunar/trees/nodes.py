@@ -1,0 +1,75 @@
+"""Grown trees as flat arrays."""
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.storage import storable
+from lacunar.trees.contract import Ragged, Sides, Stored
+
+
+@storable("tree-nodes")
+@attrs.frozen(eq=False)
+class Nodes:
+    """One or more trees, level by level. The roots come first, and the children of split `s`
+    are the nodes `n_roots + 2 * s` and the next."""
+
+    # For each node:
+    split: Ints
+    """Its split, or -1 for a leaf."""
+    count: Floats
+    """Its training rows, with fractions of rows as fractions."""
+    weight: Floats
+    risk: Floats
+    """The mass that it misclassifies, or its sum of squares."""
+    value: Floats
+    """Its class shares, or its mean in one column."""
+    # For each split:
+    column: Ints
+    threshold: Floats
+    """Values below it go left. NaN for a subset; infinite for observed against missing."""
+    subsets: Ragged
+    """Twice each level seen at the node, plus one if it goes right, in rising order."""
+    forced: Sides
+    """The side that holes take without asking the handler, or 0."""
+    gain: Floats
+    complexity: Floats
+    """The price of a leaf, in units of risk, from which pruning removes the split."""
+    stored: Stored
+
+    @property
+    def n_roots(self) -> int:
+        return len(self.split) - 2 * len(self.column)
+
+    @property
+    def sent(self) -> Floats:
+        """(splits, 2) The weight of the two children."""
+        sent = self.weight[self.n_roots :].reshape(-1, 2)
+        sent.flags.writeable = False
+        return sent
+
+    def children(self, split: int) -> tuple[int, int]:
+        return self.n_roots + 2 * split, self.n_roots + 2 * split + 1
+
+    def first_tree(self, kept: Bools) -> "Nodes":
+        """The first tree with only the `kept` splits, which must include their own ancestors."""
+        splits = kept.nonzero()[0]
+        nodes = np.zeros(2 * len(splits) + 1, np.int64)
+        nodes[1::2] = self.n_roots + 2 * splits
+        nodes[2::2] = nodes[1::2] + 1
+        renumbered = np.full(len(kept) + 1, -1)
+        renumbered[splits] = np.arange(len(splits))
+        return Nodes(
+            renumbered[self.split[nodes]],
+            self.count[nodes],
+            self.weight[nodes],
+            self.risk[nodes],
+            self.value[nodes],
+            self.column[splits],
+            self.threshold[splits],
+            self.subsets.take(splits),
+            self.forced[splits],
+            self.gain[splits],
+            self.complexity[splits],
+            {name: kept.take(splits, axis=0) for name, kept in self.stored.items()},
+        )

@@ -1,0 +1,141 @@
+"""Cost-complexity pruning (Breiman et al. 1984), and the errors of the pruned trees."""
+
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar.compiling import inline_kernel, kernel
+
+_index = np.uint64
+
+
+def complexities(split_of: Ints, node_of: Ints, risk: Floats) -> Floats:
+    """For each split, the price of a leaf from which the cheapest subtree does without it."""
+    n = len(node_of)
+    complexity = np.empty(n)
+    _weakest_links(split_of, node_of, risk, complexity, np.ones(n), np.full((n, 2), -1))
+    return complexity
+
+
+@kernel
+def _weakest_links(
+    split_of: Ints, node_of: Ints, risk: Floats, worth: Floats, size: Floats, heap: Ints
+) -> None:
+    """From the leaves up, each split absorbs the groups below it that save more risk a split
+    than it does. Those left over wait in a skew heap, so the whole takes n log n."""
+    n_roots = len(split_of) - 2 * len(node_of)
+    for split in range(len(node_of) - 1, -1, -1):
+        child = n_roots + 2 * split
+        saved = risk[node_of[split]] - risk[child] - risk[child + 1]
+        saved = saved if saved > 1e-11 * risk[node_of[split]] else 0.0
+        one, other = split_of[child], split_of[child + 1]
+        while True:
+            top = _merge(one, other, worth, heap)
+            if top < 0 or worth[top] <= saved / size[split]:
+                break
+            saved, size[split] = saved + worth[top] * size[top], size[split] + size[top]
+            one, other = heap[top, 0], heap[top, 1]
+        worth[split], heap[split, 0] = saved / size[split], top
+    for split in range(len(node_of)):
+        if node_of[split] >= n_roots:
+            worth[split] = min(worth[split], worth[(node_of[split] - n_roots) // 2])
+
+
+@kernel
+def _merge(one: int, other: int, worth: Floats, heap: Ints) -> int:
+    top = last = -1
+    while one >= 0 or other >= 0:
+        if one < 0 or (other >= 0 and worth[other] > worth[one]):
+            one, other = other, one
+        if last < 0:
+            top = one
+        else:
+            heap[last, 0] = one
+        if other < 0:
+            break
+        last, one = one, heap[one, 1]
+        heap[last, 1] = heap[last, 0]
+    return top
+
+
+@kernel
+def add_losses(
+    split_of: Ints,
+    value: Floats,
+    turns: Ints,
+    step_of: Ints,
+    owner: Ints,
+    end: Ints,
+    weight: Floats,
+    truth: Floats,
+    mass: Floats,
+    guess: Floats,
+    changes: Floats,
+) -> None:
+    """Add to `changes` how the held-out rows' losses change at each step of the cp table.
+
+    `turns` lists the splits in the order in which they are restored, at the steps `step_of`.
+    Piece `i` is `weight[i]` of row `owner[i]` and stops at node `end[i]`. `guess` starts as each
+    row's prediction at its root. A change has three parts: m e, m² e and m² e², for mass m and
+    loss e. Restoring a split moves only the pieces below it, so all steps together cost one visit
+    to each node of each piece's path.
+    """
+    n_nodes, n_roots = len(split_of), len(split_of) - 2 * len(step_of)
+    below, first = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
+    node_of, listed = np.zeros(len(step_of), np.int64), np.zeros(len(end), np.int64)
+    _list_by_subtree(split_of, n_roots, end, below, first, node_of, listed)
+    loss = np.zeros(len(truth), np.float64)
+    for row in range(len(truth)):
+        _revise(guess, truth, mass, row, loss, changes, 0)
+    for split in turns:
+        node = node_of[split]
+        for child in range(n_roots + 2 * split, n_roots + 2 * split + 2):
+            for i in range(first[child], first[child] + below[child]):
+                piece = _index(listed[_index(i)])
+                row = owner[piece]
+                for k in range(value.shape[1]):
+                    guess[_index(row), k] += weight[piece] * (value[child, k] - value[node, k])
+                _revise(guess, truth, mass, row, loss, changes, step_of[split])
+
+
+@inline_kernel
+def _list_by_subtree(
+    split_of: Ints, n_roots: int, end: Ints, below: Ints, first: Ints, node_of: Ints, listed: Ints
+) -> None:
+    """List the pieces so that the `below[node]` in a node's subtree begin at `first[node]`."""
+    for node in end:
+        below[node] += 1
+    for node in range(len(split_of) - 1, -1, -1):
+        if split_of[node] >= 0:
+            node_of[split_of[node]], child = node, n_roots + 2 * split_of[node]
+            below[node] += below[child] + below[child + 1]
+    for node in range(len(split_of)):
+        if 0 < node < n_roots:
+            first[node] = first[node - 1] + below[node - 1]
+        if split_of[node] >= 0:
+            child = n_roots + 2 * split_of[node]
+            first[child + 1] = first[node] + below[node] - below[child + 1]
+            first[child] = first[child + 1] - below[child]
+    for piece in range(len(end)):
+        listed[first[end[piece]]] = piece
+        first[end[piece]] += 1
+    for node in end:
+        first[node] -= 1
+
+
+@inline_kernel
+def _revise(
+    guess: Floats, truth: Floats, mass: Floats, row: int, loss: Floats, changes: Floats, step: int
+) -> None:
+    at = _index(row)
+    if guess.shape[1] == 1:
+        new = (guess[at, 0] - truth[at]) * (guess[at, 0] - truth[at])
+    else:
+        right, wrong = _index(truth[at]), False
+        for k in range(guess.shape[1]):  # A tie goes to the first class, whatever the rounding.
+            wrong |= guess[at, k] - guess[at, right] > (-1e-9 if k < truth[at] else 1e-9)
+        new = 1.0 * wrong
+    change = mass[at] * (new - loss[at])
+    changes[step, 0] += change
+    changes[step, 1] += change * mass[at]
+    changes[step, 2] += change * mass[at] * (new + loss[at])
+    loss[at] = new

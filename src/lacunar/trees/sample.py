@@ -1,0 +1,111 @@
+"""The training data as every tree of one fit shares it: weighted, and sorted once."""
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.errors import DataError
+from lacunar.strategies import SplitHandler
+from lacunar.tables import Table, Target
+from lacunar.trees import moves
+from lacunar.trees.layout import SLACK, Criteria, Sorted
+from lacunar.trees.settings import TreeSettings
+
+_CELLS_SORTED_AT_ONCE = 1 << 18
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    table: Table
+    target: Target
+    used: Ints
+    """The rows to learn from."""
+    weights: Floats | None
+    mass: Floats
+    """Each row's case weight times its class's prior weight. Empty if all are one."""
+    lists: Sorted
+    unordered: Bools
+    criteria: Criteria
+    n_labels: int
+    """How many sums impurity needs a class; 0 for squared error, which is two-class Gini too."""
+    logs: Floats
+
+    @classmethod
+    def prepare(
+        cls,
+        table: Table,
+        target: Target,
+        weights: Floats | None,
+        handler: SplitHandler,
+        settings: TreeSettings,
+    ) -> "Sample":
+        if len(target.values) != table.n_rows:
+            raise DataError(f"There are {table.n_rows} rows but {len(target.values)} targets.")
+        traits = handler.traits
+        weights = _checked_weights(weights, target)
+        used = _rows_to_use(table, target, weights, traits.skips_empty_rows)
+        entropy = target.is_classes and settings.criterion == "entropy"
+        counts = np.arange(len(used) + 1.0 if entropy else 0.0)
+        return cls(
+            table,
+            target,
+            used,
+            weights,
+            _mass(target, used, weights, settings.prior_shares(target)),
+            _sort(table),
+            np.array([column.kind == "unordered" for column in table.columns], dtype=bool),
+            Criteria(settings.min_leaf - SLACK, entropy, bool(traits.places_holes)),
+            len(target.classes) if entropy or len(target.classes) > 2 else 0,
+            counts * np.log(np.maximum(counts, 1)),
+        )
+
+
+def _checked_weights(given: object, target: Target) -> Floats | None:
+    if given is None:
+        return None
+    try:
+        weights = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"weights must be numbers ({error}).") from error
+    if weights.shape != target.values.shape:
+        raise DataError(
+            f"weights has shape {weights.shape}. Give one for each of {len(target.values)} rows."
+        )
+    weights[~target.known] = 0
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise DataError(
+            f"The weight of data row {bad[0] + 1} is {weights[bad[0]]}. "
+            "Make every weight a finite number, 0 or more."
+        )
+    return weights
+
+
+def _rows_to_use(table: Table, target: Target, weights: Floats | None, skip_empty: bool) -> Ints:
+    usable = target.known if weights is None else weights > 0
+    if not usable.any():
+        raise DataError("No row has both a target and a weight above zero, so no tree can grow.")
+    if skip_empty:
+        informed = usable & ~np.isnan(table.values).all(axis=1)
+        usable = informed if informed.any() else usable
+    return np.flatnonzero(usable)
+
+
+def _mass(target: Target, used: Ints, weights: Floats | None, priors: Floats | None) -> Floats:
+    if priors is None:
+        return np.empty(0) if weights is None else weights
+    mass = np.ones(len(target.values)) if weights is None else weights.copy()
+    labels = target.values[used].astype(np.int64)
+    held = np.bincount(labels, mass[used], len(priors))
+    mass[used] *= priors[labels] / priors[held > 0].sum() * held.sum() / held[labels]
+    return mass
+
+
+def _sort(table: Table) -> Sorted:
+    order = np.empty((table.n_columns, table.n_rows), np.int32)
+    spans = np.empty((1, table.n_columns, 2), np.int64)
+    step = max(1, _CELLS_SORTED_AT_ONCE // table.n_rows)
+    for j in range(0, table.n_columns, step):
+        # NumPy's vectorised sort is several times slower once it meets a NaN.
+        block = np.fmin(table.values.T[j : j + step], np.inf, order="C")
+        moves.list_rows(block, block.argsort(axis=1), order[j : j + step], spans[0, j : j + step])
+    return Sorted(order, spans)
