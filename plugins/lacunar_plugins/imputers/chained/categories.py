@@ -1,0 +1,148 @@
+"""The methods `logistic`, `multinomial` and `ordinal`: penalised likelihood for categories."""
+
+import math
+from typing import Protocol
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar.storage import storable
+from lacunar_plugins.imputers.equations.equation import Conditional
+from lacunar_plugins.imputers.equations.terms import Singles, crowding
+
+# A prior SD near 3 on the log-odds keeps coefficients finite under separation.
+_WEAK_PENALTY = 0.1
+_MAX_STEPS = 30
+_MAX_HALVINGS = 20
+
+
+class Likelihood(Protocol):
+    """A model for codes 0, 1, ..., all of which occur. `x` starts with a row of ones."""
+
+    def start(self, shares: Floats, n_terms: int) -> Floats:
+        """The parameters that give every row the same shares."""
+
+    def prior(self, n_levels: int, n_terms: int) -> Floats:
+        """The precision matrix of the parameters at unit penalty."""
+
+    def probabilities(self, theta: Floats, x: Floats) -> Floats:
+        """Levels by rows."""
+
+    def derivatives(
+        self, x: Floats, codes: Ints, weights: Floats, probabilities: Floats
+    ) -> tuple[Floats, Floats]:
+        """The gradient and the information of the weighted log-likelihood."""
+
+
+@storable("chained-categories")
+@attrs.frozen
+class Categories:
+    """Draws a level from its fitted probabilities.
+
+    If `proper`, each fit weights the rows at random (Newton and Raftery 1994). Unlike a normal
+    approximation to the posterior, this keeps a rare level rare and a separated one separate.
+    """
+
+    likelihood: Likelihood
+    proper: bool
+    max_rows: int
+
+    def fit(
+        self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
+    ) -> "FittedCategories":
+        counts = np.bincount(y.astype(np.int64))
+        levels = np.flatnonzero(counts)
+        codes = (np.cumsum(counts > 0) - 1)[y.astype(np.int64)]
+        if len(levels) == 1:
+            return FittedCategories(self.likelihood, levels, np.empty(0), 0.0)
+        weights = rng.standard_exponential(len(y)) if self.proper else np.ones(len(y))
+        prior = self.likelihood.prior(len(levels), len(x))
+        problem = _Problem(self.likelihood, x.astype(np.float64), codes, weights, prior)
+        if isinstance(previous, FittedCategories) and np.array_equal(previous.levels, levels):
+            theta, penalty = previous.theta, previous.penalty
+        else:
+            theta, penalty = self.likelihood.start(counts[levels] / len(y), len(x)), _WEAK_PENALTY
+            if problem.trust:
+                theta, penalty = problem.maximise(
+                    theta, penalty + problem.trust * math.sqrt(len(x))
+                )
+        return FittedCategories(self.likelihood, levels, *problem.maximise(theta, penalty))
+
+
+@storable("chained-fitted-categories")
+@attrs.frozen(eq=False)
+class FittedCategories:
+    likelihood: Likelihood
+    levels: Ints
+    theta: Floats
+    penalty: float
+    """The penalty for the next fit."""
+
+    def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
+        if len(self.levels) == 1:
+            return np.full(x.shape[1], float(self.levels[0]))
+        below = self.likelihood.probabilities(self.theta, x.astype(np.float64))[:-1].cumsum(axis=0)
+        codes: Ints = (below < rng.random(x.shape[1])).sum(axis=0)
+        return self.levels[codes].astype(np.float64)
+
+    def reduced(self, max_donors: int) -> "FittedCategories":
+        return self
+
+
+@attrs.frozen(eq=False)
+class _Problem:
+    likelihood: Likelihood
+    x: Floats
+    codes: Ints
+    weights: Floats
+    prior: Floats
+
+    @property
+    def trust(self) -> float:
+        trust = crowding(len(self.prior), len(self.codes))
+        return trust if trust > 0.01 else 0.0
+
+    def maximise(self, theta: Floats, penalty: float) -> tuple[Floats, float]:
+        """Newton's method with step halving. It returns the optimum and the next penalty."""
+        from scipy.linalg.lapack import dpotrf, dpotrs
+
+        precision = penalty * self.prior
+        precision.flat[:: len(theta) + 1] += 1e-6
+        score, probabilities = self._score(theta, precision)
+        for _ in range(_MAX_STEPS):
+            gradient, information = self.likelihood.derivatives(
+                self.x, self.codes, self.weights, probabilities
+            )
+            gradient -= precision @ theta
+            factor, failed = dpotrf(information + precision, lower=True)
+            if failed:
+                return theta, 10 * penalty
+            step = dpotrs(factor, gradient, lower=True)[0]
+            for halvings in range(_MAX_HALVINGS):
+                trial = theta + step / 2**halvings
+                if (scored := self._score(trial, precision))[0] >= score:
+                    theta, (score, probabilities) = trial, scored
+                    break
+            # Sampling error alone is worth one for each parameter, and the step took most of this.
+            if gradient @ step < 0.1 * len(theta):
+                break
+        return theta, self._next_penalty(theta, penalty, factor)
+
+    def _score(self, theta: Floats, precision: Floats) -> tuple[float, Floats]:
+        probabilities = self.likelihood.probabilities(theta, self.x)
+        own = probabilities[self.codes, np.arange(len(self.codes))]
+        fit = self.weights @ np.log(np.maximum(own, 1e-300))
+        return float(fit - theta @ precision @ theta / 2), probabilities
+
+    def _next_penalty(self, theta: Floats, penalty: float, factor: Floats) -> float:
+        """MacKay's evidence update: the parameters in effective use, over their squared length."""
+        from scipy.linalg.lapack import dpotri
+
+        if not self.trust:
+            return _WEAK_PENALTY
+        products = dpotri(factor, lower=True)[0] * self.prior  # Only the lower triangle is set.
+        unused = penalty * (2 * products.sum() - products.trace())
+        used = max(np.count_nonzero(self.prior.diagonal()) - unused, 0)
+        evidence = min(used / (theta @ self.prior @ theta + 1e-12), len(self.codes))
+        return float(_WEAK_PENALTY + self.trust * evidence)

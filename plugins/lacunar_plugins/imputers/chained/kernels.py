@@ -1,0 +1,115 @@
+"""Compiled loops for predictive mean matching."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacunar.arrays import Floats, Ints
+from lacunar.compiling import kernel
+
+Singles = NDArray[np.float32]
+
+# A single-precision number leaves the last 29 bits of a double free.
+_ROW_BITS = (1 << 29) - 1
+
+
+@kernel
+def pack(predictions: Singles, rows: Ints) -> Floats:
+    """The rows' predictions with the row in their spare bits: sorting beats `argsort` threefold."""
+    packed = np.empty(len(rows))
+    bits = packed.view(np.int64)
+    for i in range(len(rows)):
+        packed[i] = predictions[np.uint64(rows[i])]
+    for i in range(len(rows)):
+        bits[i] |= rows[i]
+    return packed
+
+
+@kernel
+def unpack(packed: Floats, y: Floats) -> tuple[Singles, Floats]:
+    """The predictions and the values of packed rows. It spoils `packed`."""
+    predictions, values = np.empty(len(packed), np.float32), np.empty(len(packed))
+    bits = packed.view(np.int64)
+    for i in range(len(packed)):
+        values[i] = y[np.uint64(bits[i] & _ROW_BITS)]
+        bits[i] &= ~_ROW_BITS
+    for i in range(len(packed)):
+        predictions[i] = packed[i]
+    return predictions, values
+
+
+@kernel
+def _ranks(rising: Singles, wanted: Singles) -> Ints:
+    """How many of `rising` lie below each wanted value. The searches step together, unbranched."""
+    ranks = np.empty(len(wanted), np.int64)
+    for i in range(len(wanted)):
+        ranks[i] = 0
+    size = len(rising)
+    while size:
+        half = max(size // 2, 1)
+        for i in range(len(wanted)):
+            ranks[i] += half * (rising[np.uint64(ranks[i] + half - 1)] < wanted[i])
+        size -= half
+    return ranks
+
+
+@kernel
+def _reach(rising: Singles, start: int, direction: int) -> int:
+    """The last position in one direction that ties with `start`."""
+    step, growing = 1, True
+    while step:
+        probe = start + direction * step
+        if 0 <= probe < len(rising) and rising[probe] == rising[start]:
+            start = probe
+        else:
+            growing = False
+        step = step * 2 if growing else step // 2
+    return start
+
+
+@kernel
+def _nearest(rising: Floats, value: float) -> float:
+    low, high = 0, len(rising) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if rising[middle] <= value else (low, middle)
+    return float(rising[low] if value - rising[low] <= rising[high] - value else rising[high])
+
+
+@kernel
+def match(
+    wanted: Singles,
+    uniform: Floats,
+    predictions: Singles,
+    values: Floats,
+    n_donors: int,
+    close: float,
+    scale: float,
+    support: Floats,
+) -> Floats:
+    """For each wanted prediction, the value of one of the nearest donors.
+
+    Ties are broken afresh for every hole. A donor farther than `close` has its value moved by
+    the gap, and then to the nearest value in `support`.
+    """
+    n, k = len(predictions), min(n_donors, len(predictions))
+    ranks, fills = _ranks(predictions, wanted), np.empty(len(wanted))
+    for i in range(len(wanted)):
+        first = lowest = max(ranks[i] - k, 0)
+        for t in range(lowest, min(ranks[i], n - k)):
+            below, above = predictions[np.uint64(t)], predictions[np.uint64(t + k)]
+            first += wanted[i] - below > above - wanted[i]
+        place = int(uniform[i] * k)
+        donor = first + place
+        own = predictions[donor]
+        # Only ties that reach past the k nearest need a second draw.
+        if own == predictions[max(first - 1, 0)] or own == predictions[min(first + k, n - 1)]:
+            start, end = (
+                _reach(predictions, donor, -(k > 0)),
+                _reach(predictions, donor, int(k > 0)),
+            )
+            donor = start + int((uniform[i] * k - place) * (end - start + 1))
+        gap = wanted[i] - own
+        fills[i] = (
+            values[donor] if abs(gap) <= close else _nearest(support, values[donor] + gap * scale)
+        )
+    return fills

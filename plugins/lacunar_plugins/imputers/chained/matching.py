@@ -1,0 +1,93 @@
+"""The method `matching`: predictive mean matching."""
+
+import sys
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats
+from lacunar.storage import storable
+from lacunar_plugins.imputers.chained.donors import donor_rows, reweighted
+from lacunar_plugins.imputers.chained.linear import Line, Regression
+from lacunar_plugins.imputers.equations.equation import Conditional
+from lacunar_plugins.imputers.equations.terms import Singles
+
+# In residual standard deviations.
+_CLOSE_ENOUGH = 0.25
+_MAX_SUPPORT = 1000
+
+
+@storable("chained-matching")
+@attrs.frozen(eq=False)
+class Matching:
+    """A hole borrows the value of a row with a similar prediction (Little 1988).
+
+    Where no donor is close, as at the edge of the data, plain matching pulls fills towards the
+    middle. There the donor's value is moved by the gap between the two predictions, and then to
+    the nearest observed value.
+    """
+
+    regression: Regression
+    n_donors: int
+    bounds: tuple[float, float] | None
+    support: Floats
+    """Observed values within the bounds, distinct and rising."""
+    max_rows = sys.maxsize
+
+    def fit(
+        self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
+    ) -> "Donors":
+        from lacunar_plugins.imputers.chained.kernels import pack, unpack
+
+        line, proper = self.regression.fit(x, y, rng), self.regression.proper
+        rows = donor_rows(y, self.bounds, proper and len(x) > 1, rng)
+        if proper and len(x) == 1:  # With no predictor, a draw is from all donors at once.
+            rows = reweighted(rows, rng)
+        packed = pack(line.predict(x), rows)
+        packed.sort()
+        return Donors(self, line, *unpack(packed, y))
+
+
+def support_of(observed: Floats, bounds: tuple[float, float] | None) -> Floats:
+    distinct = np.unique(observed)
+    distinct = distinct[donor_rows(distinct, bounds, False, np.random.default_rng(0))]
+    if len(distinct) <= _MAX_SUPPORT:
+        return distinct
+    # Cosine spacing keeps the tails, where values are far apart and most moves end.
+    shares = (1 - np.cos(np.linspace(0, np.pi, _MAX_SUPPORT))) / 2
+    return np.unique(distinct[np.rint(shares * (len(distinct) - 1)).astype(np.int64)])
+
+
+@storable("chained-donors")
+@attrs.frozen(eq=False)
+class Donors:
+    method: Matching
+    line: Line
+    predictions: Singles
+    """Rising."""
+    values: Floats
+
+    def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
+        from lacunar_plugins.imputers.chained.kernels import match
+
+        method, close = self.method, _CLOSE_ENOUGH * self.line.deviation
+        fills = match(
+            self.line.predict(x),
+            rng.random(x.shape[1]),
+            self.predictions,
+            self.values,
+            method.n_donors,
+            close,
+            method.regression.scale,
+            method.support,
+        )
+        return fills.clip(*method.bounds) if method.bounds else fills
+
+    def reduced(self, max_donors: int) -> "Donors":
+        if len(self.values) <= max_donors:
+            return self
+        step = -(-len(self.values) // max_donors)
+        kept = slice(step // 2, None, step)
+        return Donors(
+            self.method, self.line, self.predictions[kept].copy(), self.values[kept].copy()
+        )

@@ -1,0 +1,120 @@
+"""Sweeping through the equations: to train them, and later to fill new rows."""
+
+from collections.abc import Callable, Iterator
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.seeding import draw_seed, generator
+from lacunar.storage import storable
+from lacunar.strategies import Draw
+from lacunar.tables import Table
+from lacunar_plugins.imputers.equations.equation import Equation, Fitted
+from lacunar_plugins.imputers.equations.identities import fill_jointly
+from lacunar_plugins.imputers.equations.plan import Plan, Planner
+from lacunar_plugins.imputers.equations.terms import at_most
+
+_SAMPLE_ROWS = 5000
+_KEPT_DONORS = (200, 2000)
+
+
+@storable("equations-model")
+@attrs.frozen(eq=False)
+class ChainModel:
+    """The equations as one chain left them.
+
+    Fitting one for every complete column would often cost more than the imputation itself. So
+    those are fitted when first needed, to a kept sample of completed training rows.
+    """
+
+    plan: Plan
+    fitted: dict[int, Fitted]
+    sample: Floats
+    seed: int
+    _deferred: dict[int, Fitted] = attrs.field(factory=dict, init=False, repr=False)
+
+    def fill(self, table: Table, rng: np.random.Generator) -> Floats:
+        values = table.values.T.copy()
+        holes = _start(self.plan, values, rng)
+        for _ in range(self.plan.sweeps):
+            _sweep(self.plan, values, holes, self._model, rng)
+        return values.T
+
+    def _model(self, equation: Equation) -> Fitted:
+        j = equation.column
+        if j not in self.fitted and j not in self._deferred:
+            rows, rng = np.arange(self.sample.shape[1]), generator(self.seed, j)
+            self._deferred[j] = equation.fit(self.sample, rows, self.plan.scaling, rng)
+        return self.fitted.get(j) or self._deferred[j]
+
+
+def run_chains(planner: Planner, table: Table, m: int, rng: np.random.Generator) -> Iterator[Draw]:
+    """`m` independent chains, one after another in the same buffer."""
+    values = table.values.T.copy()
+    plan, notes = planner.plan(table, values)
+    max_donors = int(np.clip(table.n_rows // (2 * m), *_KEPT_DONORS))
+    sample = None
+    for stream in rng.spawn(m):
+        np.copyto(values, table.values.T)
+        fitted, trace = _train(plan, table, values, max_donors, stream)
+        if sample is None:
+            sample = values.take(at_most(_SAMPLE_ROWS, np.arange(table.n_rows), stream), axis=1)
+        model = ChainModel(plan, fitted, sample, draw_seed(stream))
+        yield Draw(values.T, model, notes, trace if plan.draws else None)
+
+
+def _train(
+    plan: Plan, table: Table, values: Floats, max_donors: int, rng: np.random.Generator
+) -> tuple[dict[int, Fitted], Floats]:
+    holes = _start(plan, values, rng)
+    kept: dict[int, Fitted | None] = {}
+
+    def refit(equation: Equation) -> Fitted:
+        j = equation.column
+        fitted = equation.fit(values, np.flatnonzero(~holes[j]), plan.scaling, rng, kept.get(j))
+        kept[j] = fitted.reduced(max_donors)
+        return fitted
+
+    trace = np.empty((plan.sweeps, table.n_columns, 2))
+    for step in trace:
+        _sweep(plan, values, holes, refit, rng)
+        _record(values, table.holes.T, plan, step)
+    return {j: fitted for j, fitted in kept.items() if fitted}, trace
+
+
+def _start(plan: Plan, values: Floats, rng: np.random.Generator) -> Bools:
+    """Give every hole a first value, and return the holes that no identity determines.
+
+    Values that already suit their row matter: two columns that nearly copy each other hardly
+    move from where they start when both are missing.
+    """
+    identities = [stage.identity for stage in plan.stages if stage.identity]
+    return fill_jointly(values, plan.start, identities, rng if plan.draws else None)
+
+
+def _sweep(
+    plan: Plan,
+    values: Floats,
+    holes: Bools,
+    model: Callable[[Equation], Fitted],
+    rng: np.random.Generator,
+) -> None:
+    holed = holes.any(axis=1).tolist()
+    for stage in plan.stages:
+        for equation in stage.equations:
+            if holed[equation.column]:
+                rows: Ints = holes[equation.column].nonzero()[0]
+                equation.fill(model(equation), values, rows, plan.scaling, rng)
+        if stage.identity:
+            stage.identity.settle(values, holes)
+
+
+def _record(values: Floats, holes: Bools, plan: Plan, step: Floats) -> None:
+    """The mean and SD of each column's fills."""
+    step.fill(np.nan)
+    for j in np.flatnonzero(holes.any(axis=1)).tolist():
+        centre, scale = plan.scaling.centre[j], plan.scaling.scale[j]
+        z = (values[j].compress(holes[j]) - centre) / scale
+        mean = z.sum() / len(z)
+        step[j] = centre + scale * mean, scale * max(z @ z / len(z) - mean**2, 0) ** 0.5

@@ -1,0 +1,102 @@
+"""What is decided once for a table, before any chain runs."""
+
+from collections.abc import Callable, Mapping
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar.storage import storable
+from lacunar.strategies import Note
+from lacunar.tables import Table
+from lacunar_plugins.imputers.equations.equation import Equation, Method
+from lacunar_plugins.imputers.equations.identities import Bounds, Identity, find_identities
+from lacunar_plugins.imputers.equations.joint import JointNormal
+from lacunar_plugins.imputers.equations.neighbours import Neighbours
+from lacunar_plugins.imputers.equations.terms import Coding, Scaling
+
+_START_ITERATIONS = 6
+_START_ROWS = 1000
+_MAX_INDICATED_IN_TREES = 8
+
+
+@storable("equations-stage")
+@attrs.frozen(eq=False)
+class Stage:
+    """Equations that run in turn, and the identity to restore after them, if they share one."""
+
+    equations: tuple[Equation, ...]
+    identity: Identity | None = None
+
+
+@storable("equations-plan")
+@attrs.frozen(eq=False)
+class Plan:
+    start: JointNormal
+    stages: tuple[Stage, ...]
+    sweeps: int
+    draws: bool
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.start.scaling
+
+
+@attrs.frozen(kw_only=True)
+class Planner:
+    """What an imputer wants of a chain. Columns are given by position."""
+
+    method: Callable[[int, int, Scaling], Method]
+    """A column, its number of terms and the scaling, to its method."""
+    uses_trees: Callable[[int], bool]
+    sweeps: int
+    draws: bool
+    predictors: Mapping[int, Ints] = attrs.field(factory=dict)
+    bounds: Bounds = attrs.field(factory=dict)
+
+    def plan(self, table: Table, values: Floats) -> tuple[Plan, tuple[Note, ...]]:
+        near = Neighbours(values, Coding.of(table), Scaling.of(table))
+        start_rows = max(_START_ROWS, min(table.n_rows // 10, 20 * _START_ROWS))
+        start = JointNormal.fit(near, table.n_levels, _START_ITERATIONS, start_rows)
+        identities = find_identities(table, values, start, self.bounds, keep_whole=self.draws)
+        notes = [identity.note(table) for identity in identities]
+        widths = near.coding.widths.copy()
+        widths[list(near.coding.crowded)] = 1
+        limit = None
+        if widths.sum() > np.clip(table.n_rows // 2, 64, 256):
+            limit = int(np.clip(table.n_rows // 8, 32, 96))
+            notes.append(
+                Note(
+                    "The table is wide, so a column without chosen predictors is predicted from "
+                    f"those most correlated with it, up to about {limit} terms."
+                )
+            )
+        for_trees = Coding.of(table, _MAX_INDICATED_IN_TREES)
+
+        def equation(j: int, barred: Ints) -> Equation:
+            coding = for_trees if self.uses_trees(j) else near.coding
+            chosen = self._predictors(j, barred, near, limit)
+            crowded = {k: int(table.n_levels[k]) for k in sorted(coding.crowded) if k in chosen}
+            terms = coding.terms(chosen[~np.isin(chosen, list(crowded))] if crowded else chosen)
+            method = self.method(j, len(terms) + len(crowded), near.scaling)
+            return Equation(j, int(table.n_levels[j]), method, terms, crowded)
+
+        tied = {j for identity in identities for j in identity.columns.tolist()}
+        none = np.empty(0, dtype=np.int64)
+        stages = [
+            Stage(tuple(equation(j, identity.derived) for j in identity.free.tolist()), identity)
+            for identity in identities
+        ]
+        stages.append(Stage(tuple(equation(j, none) for j in range(len(widths)) if j not in tied)))
+        return Plan(start, tuple(stages), self.sweeps, self.draws), tuple(notes)
+
+    def _predictors(self, j: int, barred: Ints, near: Neighbours, limit: int | None) -> Ints:
+        """Columns derived from this one are barred: they would only hand back its last fill."""
+        allowed = np.full(len(near.values), j not in self.predictors and limit is None)
+        if j in self.predictors:
+            allowed[self.predictors[j]] = True
+        elif limit is not None:
+            allowed[near.nearest(j, limit)] = True
+            allowed[-1] = True  # A target comes last, and no analysis is valid without it.
+        allowed[barred] = allowed[j] = False
+        return np.flatnonzero(allowed)
