@@ -28,11 +28,11 @@ def command(
 ) -> None:
     """Make holes in FILE by a known mechanism. The target never gets any."""
     import lacunar
-    from lacunar.cli.output import check_output, show_table
+    from lacunar.cli.output import show_table
 
-    check_output(output, source.path)
+    source.check_output(output)
     holed = lacunar.ampute(source.load(seed), target=source.target(target), seed=seed, **how)
-    if output:
+    if output or form in (None, "csv"):
         source.write(holed, output)
     else:
         show_table(form, holed)

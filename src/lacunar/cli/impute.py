@@ -58,7 +58,8 @@ def command(
     import lacunar
     from lacunar.cli.output import check_output, emit
 
-    check_output(output, source.path, model)
+    source.check_output(output)
+    check_output(output, model)
     check_output(save, source.path)
     if separate and not output:
         raise SettingsError("--separate needs --output, to name the files.")
@@ -101,21 +102,23 @@ def _deliver(
 ) -> None:
     import pandas as pd
 
-    from lacunar.cli.output import check_output, show_table
+    from lacunar.cli.output import show_table
+    from lacunar.tables import numbered_path
 
+    as_the_input = output or form in (None, "csv")
     if output and separate:
-        paths = [output.with_stem(f"{output.stem}-{i + 1}") for i in range(len(tables))]
+        paths = [numbered_path(output, i + 1) for i in range(len(tables))]
         for path in paths:
-            check_output(path, source.path)
+            source.check_output(path)
         for table, path in zip(tables, paths, strict=True):
             source.write(table, path)
     elif len(tables) == 1:
-        source.write(tables[0], output) if output else show_table(form, tables[0])
+        source.write(tables[0], output) if as_the_input else show_table(form, tables[0])
     else:
         column, taken = _NUMBERING, set(tables[0].columns)
         while column in taken:
             column += "_"
-        if output:
+        if as_the_input:
             source.write_long(tables, output, column)
         else:
             numbered = dict(enumerate(tables, 1))

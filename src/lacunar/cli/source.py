@@ -1,7 +1,7 @@
 """The table that a command works on: a file or a bundled data set, with how to read it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,15 @@ from lacunar.errors import SettingsError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from lacunar.tables import Original
 
-@attrs.frozen
+
+@attrs.define
 class Source:
     name: str
+    reading: dict[str, Any] = attrs.field(factory=dict)
+    """The options of `lacunar.read` that were given."""
+    _original: "Original" = attrs.field(init=False, repr=False, eq=False)
 
     @property
     def path(self) -> Path | None:
@@ -26,11 +31,35 @@ class Source:
         return None if self.name in DATASETS and not Path(self.name).is_file() else Path(self.name)
 
     def load(self, seed: int = 0) -> "pd.DataFrame":
-        import pandas as pd
+        from lacunar import datasets, tables
 
-        from lacunar import datasets
+        if self.path:
+            self._original = tables.open_table(self.path, **self.reading)
+        else:
+            self._original = tables.open_frame(datasets.load(self.name, seed), **self.reading)
+        return self._original.frame.copy(deep=False)
 
-        return pd.read_csv(self.path) if self.path else datasets.load(self.name, seed)
+    def check_output(self, path: Path | None) -> None:
+        """Refuse, before any work, a name that the table cannot or must not be written under."""
+        from lacunar.cli.output import check_output
+        from lacunar.tables import check_format
+
+        if path:
+            check_output(path, self.path)
+            check_format(path)
+
+    def write(self, frame: "pd.DataFrame", path: Path | None) -> None:
+        """Write the loaded table with holes filled or made, and its other cells as they were.
+
+        Without a path, CSV goes to standard output.
+        """
+        self.check_output(path)
+        self._original.write([frame], path)
+
+    def write_long(self, frames: Iterable["pd.DataFrame"], path: Path | None, column: str) -> None:
+        """Like `write`, for several tables one below the other, numbered in a first `column`."""
+        self.check_output(path)
+        self._original.write(frames, path, column)
 
     def sibling(self, name: str) -> "Source":
         """A second table, read with the same options."""
@@ -48,12 +77,75 @@ class Source:
         return target
 
 
+def _markers(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    markers: dict[str, list[str]] = {}
+    for text in given:
+        column, _, marker = text.rpartition("=")
+        markers.setdefault(column or "*", []).append(marker)
+    return markers
+
+
+def _kinds(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    pairs = [text.rpartition("=")[::2] for text in given]
+    if not all(column for column, _ in pairs):
+        raise click.BadParameter("write COLUMN=KIND, such as zip=text or size=S,M,L.")
+    return {
+        name: [*map(str.strip, kind.split(","))] if "," in kind else kind for name, kind in pairs
+    }
+
+
+_repeatable = functools.partial(click.option, multiple=True, metavar="COLUMN")
+_READING = {
+    "markers": _repeatable(
+        "--marker",
+        "markers",
+        metavar="[COLUMN=]TEXT",
+        callback=_markers,
+        help="Another spelling of a hole, such as -99. Repeatable.",
+    ),
+    "kinds": _repeatable(
+        "--kind",
+        "kinds",
+        metavar="COLUMN=KIND",
+        callback=_kinds,
+        help="numeric, category, ordered, date, text, or levels in order: S,M,L. Repeatable.",
+    ),
+    "identifiers": _repeatable("--id", "identifiers", help="An identifier. Repeatable."),
+    "ignore": _repeatable("--ignore", help="A column to keep out of every model. Repeatable."),
+    "separator": click.option("--separator", help="Between the cells, such as ';' or tab."),
+    "encoding": click.option("--encoding", help="Of a text file, such as cp1250."),
+    "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark: '.' or ','."),
+    "thousands": click.option("--thousands", metavar="MARK", help="The thousands separator."),
+    "day_first": click.option(
+        "--day-first/--month-first", default=None, help="How to read 01/02/2024."
+    ),
+    "date_format": click.option("--date-format", help="Any other format, such as %d%b%Y."),
+    "sheet": click.option("--sheet", help="A sheet's name or number. Default: the first."),
+    "skip_rows": click.option("--skip-rows", type=int, help="Rows above the header."),
+    "header": click.option(
+        "--header/--no-header", default=None, help="Whether the first row holds names."
+    ),
+    "pad_rows": click.option(
+        "--pad-rows", flag_value=True, default=None, help="End short rows with holes."
+    ),
+    "fix_names": click.option(
+        "--fix-names", flag_value=True, default=None, help="Number repeated or absent names."
+    ),
+}
+
+
 def table_source(command: Callable[..., None]) -> Callable[..., None]:
     """Add the argument FILE and the reading options, handed over as `source`."""
 
-    @click.argument("file")
     @functools.wraps(command)
     def with_source(file: str, **options: Any) -> None:
-        command(source=Source(file), **options)
+        reading = {name: options.pop(name) for name in _READING}
+        given = {name: value for name, value in reading.items() if value not in (None, (), {})}
+        command(source=Source(file, given), **options)
 
-    return with_source
+    # The command's own options go on last, so that its help lists them first.
+    own = vars(with_source).pop("__click_params__", [])
+    for add in reversed(_READING.values()):
+        add(with_source)
+    vars(with_source)["__click_params__"] += own
+    return click.argument("file")(with_source)

@@ -1,7 +1,14 @@
 from .amputation import Amputation as Amputation
-from .amputation import ampute as ampute
 from .amputation import ampute_table as ampute_table
+from .amputation_frames import ampute as ampute
 from .encoding import Encoding as Encoding
+from .files.originals import Original as Original
+from .files.reading import open_frame as open_frame
+from .files.reading import open_table as open_table
+from .files.reading import read as read
+from .files.writing import check_format as check_format
+from .files.writing import numbered_path as numbered_path
+from .files.writing import write as write
 from .filling import with_fills as with_fills
 from .frames import IGNORED as IGNORED
 from .frames import as_frame as as_frame

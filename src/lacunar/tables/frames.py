@@ -1,5 +1,6 @@
 """Data frames and arrays to `Table`."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError, listing, unknown
-from lacunar.tables import series
+from lacunar.tables import polars_frames, series
 from lacunar.tables.table import Column, Table
 
 # `frame.attrs` key under which `read` records the columns declared as identifiers or ignored.
@@ -22,6 +23,8 @@ def as_frame(data: Any) -> pd.DataFrame:
         return data.copy(deep=False)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pd.DataFrame(data)
+    if polars_frames.is_polars(data):
+        return polars_frames.to_pandas(data)
     raise DataError(
         f"Expected a DataFrame or a two-dimensional array, not {type(data).__name__}. "
         "Open a file with lacunar.read."
@@ -30,19 +33,28 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 def like(frame: pd.DataFrame, original: Any) -> Any:
     """A result in the container that the user gave."""
+    if polars_frames.is_polars(original):
+        return polars_frames.from_pandas(frame, original)
     return frame.to_numpy(copy=True) if isinstance(original, np.ndarray) else frame
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> int:
     """A column's position: by its exact name, else by the one that differs only in case."""
-    names = column_names(frame)
+    return find_name(column_names(frame), name)
+
+
+def find_name(names: Sequence[str], name: Hashable) -> int:
     if str(name) in names:
         return names.index(str(name))
-    wanted = str(name).strip().casefold()
-    near = [j for j, each in enumerate(names) if each.strip().casefold() == wanted]
+    near = [j for j, each in enumerate(names) if loosely(each) == loosely(name)]
     if len(near) != 1:
         raise unknown("column", name, names)
     return near[0]
+
+
+def loosely(name: Hashable) -> str:
+    """A name without what people type differently: case, outer spaces and how accents are coded."""
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
 def column_names(frame: pd.DataFrame) -> list[str]:

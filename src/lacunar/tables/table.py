@@ -145,3 +145,9 @@ class Target:
 
     def as_table(self) -> Table:
         return Table(self.values[:, None], (self.column,))
+
+    @classmethod
+    def taken_from(cls, table: Table, position: int) -> tuple[Table, "Target"]:
+        """A table's other columns, and this one as the target, with its kind unchanged."""
+        others = table.select(np.delete(np.arange(table.n_columns), position))
+        return others, cls(table.values[:, position], table.columns[position])

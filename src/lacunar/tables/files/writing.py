@@ -1,0 +1,127 @@
+"""Data frames to files, in the format that the name says."""
+
+import contextlib
+import io
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lacunar.atomic import PathLike, check_writable, replacing
+from lacunar.errors import DataError, unknown
+from lacunar.tables.files import labelled
+from lacunar.tables.files.options import Reading
+from lacunar.tables.files.sheets import write_cells
+from lacunar.tables.frames import as_frame, column_names
+
+TEXT = {".csv": ",", ".txt": ",", ".dat": ",", ".data": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
+PARQUET = (".parquet", ".pq")
+COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+
+
+def write(data: Any, path: PathLike, *, separator: str | None = None, decimal: str = ".") -> None:
+    """Write a table, whole or not at all, in the format that the file's suffix names.
+
+    The formats are .csv, .tsv and .txt (also with .gz, .bz2 or .zst), .xlsx, .parquet, .dta,
+    .sav and .xpt. A named index is written as columns. `separator` and `decimal` apply to text.
+    """
+    marks = Reading(separator=separator, decimal=decimal)
+    frame = as_frame(data)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    write_frames([frame], Path(path), marks.separator, decimal)
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that names the format, under any that names a compression."""
+    compressed = path.suffix.lower() in COMPRESSION
+    return (path.with_suffix("") if compressed else path).suffix.lower()
+
+
+def numbered_path(path: Path, number: int) -> Path:
+    """`out.csv.gz` as `out-2.csv.gz`."""
+    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSION else path
+    return path.with_name(f"{inner.stem}-{number}{path.name[len(inner.stem) :]}")
+
+
+def check_format(path: PathLike) -> None:
+    """Refuse, before any work, a name that no table can be written under."""
+    check_writable(path)
+    path = Path(path)
+    binary = (".xlsx", *PARQUET, *labelled.WRITABLE)
+    if suffix_of(path) not in TEXT and path.suffix.lower() not in binary:
+        raise unknown("format for writing", path.suffix, filter(None, (*TEXT, *binary)))
+    if suffix_of(path) in labelled.WRITABLE:
+        labelled.library()
+
+
+def write_frames(
+    frames: Iterable[pd.DataFrame],
+    path: Path | None,
+    separator: str | None = None,
+    decimal: str = ".",
+) -> None:
+    """Write frames one below the other. Without a path, as CSV to standard output."""
+    if path:
+        check_format(path)
+    suffix = suffix_of(path) if path else ".csv"
+    if path is None or suffix in TEXT:
+        separator = separator or (";" if decimal == "," and TEXT[suffix] == "," else TEXT[suffix])
+        with text_file(path, "utf-8") as file:
+            for i, frame in enumerate(frames):
+                _write_text(frame, file, header=not i, sep=separator, decimal=decimal)
+        return
+    frame = pd.concat(frames, ignore_index=True)
+    frame.columns = pd.Index(column_names(frame))
+    with replacing(path) as draft:
+        if suffix in PARQUET:
+            _write_parquet(frame, draft)
+        elif suffix == ".xlsx":
+            cells = frame.astype(object).to_numpy(copy=True)
+            cells[frame.isna().all(axis=1).to_numpy(), :1] = "NaN"  # A blank row is no data.
+            write_cells(np.vstack([frame.columns.to_numpy(dtype=object), cells]), draft)
+        else:
+            labelled.write_labelled(frame, draft, suffix)
+
+
+def numbered(frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[pd.DataFrame]:
+    for number, frame in zip(itertools.count(1), frames):
+        if counter:
+            frame = frame.copy()
+            frame.insert(0, counter, number)
+        yield frame
+
+
+@contextlib.contextmanager
+def text_file(path: Path | None, encoding: str) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as draft, draft.open("wb") as raw:
+        stream = pa.output_stream(raw, compression=COMPRESSION.get(path.suffix.lower()))
+        with io.TextIOWrapper(stream, encoding=encoding, newline="") as file:
+            yield file
+
+
+def _write_text(frame: pd.DataFrame, file: TextIO, header: bool, **marks: Any) -> None:
+    options = {"index": False, "lineterminator": "\n", **marks}
+    frame.iloc[:0].set_axis(column_names(frame), axis=1).to_csv(file, header=header, **options)
+    # A last row of bare separators would be read as a margin.
+    n_rows = len(frame) - bool(len(frame) and frame.iloc[-1].isna().all())
+    frame.iloc[:n_rows].to_csv(file, header=False, **options)
+    frame.iloc[n_rows:].to_csv(file, header=False, na_rep="#N/A", **options)
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    try:
+        frame.to_parquet(path, index=False)
+    except (pa.ArrowException, OverflowError) as error:
+        raise DataError(
+            f"A Parquet file cannot hold this table: {error}. Convert that column, or write a "
+            ".csv file."
+        ) from error
