@@ -10,9 +10,10 @@ from lacunar.arrays import Floats, Ints
 from lacunar.errors import DataError
 from lacunar.registry import choose
 from lacunar.storage import storable
-from lacunar.strategies import SplitHandler
+from lacunar.strategies import SplitHandler, blaming
 from lacunar.strategies.base import settings_of
 from lacunar.tables import Column, Table
+from lacunar.trees.layout import TIED_SHARES
 from lacunar.trees.nodes import Nodes
 from lacunar.trees.routing import Plain, Router
 
@@ -73,3 +74,21 @@ class FittedTree:
         for _, pieces in descend(self.nodes, router, table, np.arange(table.n_rows)):
             add_values(pieces.rows, pieces.nodes, pieces.weight, value, out)
         return out if self.target.categorical else out[:, 0]
+
+    def decide(self, predicted: Floats) -> Floats:
+        """Predictions or nodes' values as one number a row: a class's code, or the mean."""
+        if not self.target.categorical:
+            return predicted.reshape(-1)
+        # A tie goes to the first class, whatever the rounding.
+        best = predicted >= predicted.max(axis=1, keepdims=True) - TIED_SHARES
+        codes: Floats = best.argmax(axis=1).astype(np.float64)
+        return codes
+
+    def importance(self) -> tuple[Floats, Floats]:
+        """Each column's summed gain from its own splits, and what the handler credits it with."""
+        nodes, (own, credited) = self.nodes, np.zeros((2, len(self.columns)))
+        np.add.at(own, nodes.column, nodes.gain)
+        with blaming(handler := self.handler.instance):
+            if self.n_splits and (credit := handler.credit(nodes.stored)) is not None:
+                np.add.at(credited, credit[0], credit[1] * nodes.gain[:, None])
+        return own, credited

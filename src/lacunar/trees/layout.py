@@ -55,3 +55,5 @@ COUNT, MASS, SUMS = 0, 1, 2
 SLACK = 1e-7
 # A side lighter than this share of its node is lost in the rounding of the other.
 LIGHTEST = 1e-10
+# Class shares this close are tied.
+TIED_SHARES = 1e-9

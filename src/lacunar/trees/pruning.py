@@ -4,6 +4,7 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
+from lacunar.trees.layout import TIED_SHARES
 
 _index = np.uint64
 
@@ -132,7 +133,7 @@ def _revise(
     else:
         right, wrong = _index(truth[at]), False
         for k in range(guess.shape[1]):  # A tie goes to the first class, whatever the rounding.
-            wrong |= guess[at, k] - guess[at, right] > (-1e-9 if k < truth[at] else 1e-9)
+            wrong |= guess[at, k] - guess[at, right] > TIED_SHARES * (1 - 2 * (k < truth[at]))
         new = 1.0 * wrong
     change = mass[at] * (new - loss[at])
     changes[step, 0] += change

@@ -1,0 +1,235 @@
+"""A tree at the level of data frames: growing it, predicting with it and reading it."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from lacunar.arrays import Floats
+from lacunar.atomic import PathLike
+from lacunar.errors import DataError, SettingsError, unknown, warn
+from lacunar.seeding import generator
+from lacunar.storage import save, storable
+from lacunar.tables import Table, as_frame, find_column, match_rows, split_target
+from lacunar.trees import outline
+from lacunar.trees.fitted import FittedTree
+from lacunar.trees.settings import TreeSettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LINES_IN_REPR = 200
+
+
+def grow_tree(
+    frame: Any,
+    target: Hashable,
+    missing: Any = "surrogate",
+    *,
+    task: str | None = None,
+    weights: Any = None,
+    ignore: Iterable[Hashable] = (),
+    jobs: int = 1,
+    seed: int | None = 0,
+    **settings: Any,
+) -> "Tree":
+    """Grow a classification or regression tree on a table with holes, and prune it.
+
+    `missing` is a split handler. `weights` is a column's name, or a number for each row. `jobs`
+    threads (-1: one a core) share the cross-validation, whose folds `seed` deals. The `settings`
+    are those of `TreeSettings`: `criterion`, `min_split`, `min_leaf`, `max_depth`, `cp`, `folds`,
+    `rule` and `priors`.
+    """
+    from lacunar.trees.fitting import grow
+
+    chosen, threads = _settings(settings), _threads(jobs)
+    frame, weights = _without_weights(as_frame(frame), weights, target)
+    features, truth = split_target(frame, target, task, ignore)
+    fitted = grow(features, truth, missing, chosen, generator(seed, "folds"), weights, threads)
+    n_skipped = len(frame) - int(np.count_nonzero(truth.known))
+    if n_skipped:
+        warn(f"Skipped {outline.count_text(n_skipped)} without a value of {truth.column.name!r}.")
+    return Tree(fitted, chosen, len(frame), n_skipped)
+
+
+def _settings(given: dict[str, Any]) -> TreeSettings:
+    known = attrs.fields_dict(TreeSettings)
+    if strangers := [name for name in given if name not in known]:
+        raise unknown("tree setting", strangers[0], known)
+    return TreeSettings(**given)
+
+
+def _threads(jobs: int) -> int:
+    if not isinstance(jobs, int | np.integer) or (jobs < 1 and jobs != -1):
+        raise SettingsError(f"jobs must be 1 or more, or -1 for one a core, not {jobs!r}.")
+    return (os.cpu_count() or 1) if jobs == -1 else int(jobs)
+
+
+def _without_weights(
+    frame: pd.DataFrame, weights: Any, target: Hashable
+) -> tuple[pd.DataFrame, Any]:
+    """A column of weights is no predictor, whether it is named or handed over."""
+    if isinstance(weights, str | int):
+        position = find_column(frame, weights)
+        if position == find_column(frame, target):
+            raise SettingsError(f"{weights!r} is the target. Name another column as the weights.")
+        return frame, frame.pop(frame.columns[position])
+    if isinstance(weights, pd.Series):
+        if not weights.index.equals(frame.index):
+            raise DataError("weights has another index than the table. Align it, or give an array.")
+        if weights.name != target and weights.equals(frame.get(weights.name)):
+            del frame[weights.name]
+    return frame, weights
+
+
+@storable("tree")
+@attrs.frozen(eq=False, repr=False)
+class Tree:
+    """A pruned tree. It holds no training rows. Print it to read its rules."""
+
+    fitted: FittedTree
+    settings: TreeSettings
+    n_rows: int
+    """The rows that were given."""
+    n_skipped: int
+    """Those that had no target."""
+
+    @property
+    def n_leaves(self) -> int:
+        return self.fitted.n_splits + 1
+
+    @property
+    def depth(self) -> int:
+        return max(place.depth for place in outline.places(self.fitted))
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        """The target's labels; empty for regression."""
+        return self.fitted.target.levels
+
+    def predict(self, rows: Any) -> pd.Series:
+        """Each row's most probable class, or its number. One row may be a Series or a dict."""
+        index, table = self._matched(rows)
+        predicted = self._labelled(self.fitted.decide(self.fitted.predict(table)))
+        return pd.Series(predicted, index, name=self.fitted.target.name, copy=False)
+
+    def predict_proba(self, rows: Any) -> pd.DataFrame:
+        """Each row's probability of each class."""
+        if not self.classes:
+            raise SettingsError(
+                "A regression tree has no probabilities. Call predict, or grow the tree with "
+                "task='classification'."
+            )
+        index, table = self._matched(rows)
+        return pd.DataFrame(self.fitted.predict(table), index, self._class_index(), copy=False)
+
+    def rules(self, remarks: bool = True) -> str:
+        """The tree as text. `remarks` are the handler's, such as each split's surrogates."""
+        return "\n".join([*self._heading(), *outline.rules(self.fitted, remarks)])
+
+    def nodes(self) -> pd.DataFrame:
+        """A row for each node, in the order of the rules. The root's parent is 0."""
+        fitted, nodes = self.fitted, self.fitted.nodes
+        node, parent, depth = np.array(list(outline.places(fitted))).T
+        columns = {
+            "parent": parent + 1,
+            "depth": depth,
+            "condition": [outline.condition(fitted, each) for each in node],
+            "rows": nodes.count[node],
+            "weight": nodes.weight[node],
+            "risk": nodes.risk[node],
+            "prediction": self._labelled(fitted.decide(nodes.value[node])),
+            "leaf": nodes.split[node] < 0,
+            "remarks": ["; ".join(outline.remarks(fitted, each)) for each in node],
+        }
+        return pd.DataFrame(columns, pd.Index(node + 1, name="node"))
+
+    def cp_table(self) -> pd.DataFrame:
+        """The nested pruned trees. Errors are shares of the root's error on the training rows."""
+        steps = self.fitted.steps
+        columns: dict[str, Any] = {"cp": steps.cp, "splits": steps.n_splits, "error": steps.error}
+        if steps.cv_error is not None:
+            columns |= {"cv_error": steps.cv_error, "cv_se": steps.cv_se}
+        return pd.DataFrame(columns | {"chosen": steps.n_splits == self.fitted.n_splits})
+
+    def importance(self) -> pd.DataFrame:
+        """Each column's fall in impurity, best first: from its `own` splits, `credited` to it as
+        a surrogate, their `total`, and that as a `share` of all."""
+        own, credited = self.fitted.importance()
+        total = own + credited
+        frame = pd.DataFrame(
+            {"own": own, "credited": credited, "total": total, "share": total / (total.sum() or 1)},
+            pd.Index([column.name for column in self.fitted.columns], name="column"),
+        )
+        return frame.sort_values("total", ascending=False, kind="stable")
+
+    def path(self, row: Any) -> pd.DataFrame:
+        """The nodes that one row reaches and what sent it to each, with the `weight` that arrives
+        and the part of it that `stops` there."""
+        from lacunar.trees.paths import steps
+
+        index, table = self._matched(row)
+        if len(index) != 1:
+            raise DataError(f"path takes one row, not {len(index):,}. Give frame.iloc[[i]].")
+        places, decided_by, weight, stops = zip(*steps(self.fitted, table), strict=True)
+        node = np.array([place.node for place in places])
+        columns = {
+            "condition": [outline.condition(self.fitted, each) for each in node],
+            "decided_by": decided_by,
+            "weight": weight,
+            "stops": stops,
+            "prediction": self._labelled(self.fitted.decide(self.fitted.nodes.value[node])),
+        }
+        return pd.DataFrame(columns, pd.Index(node + 1, name="node"))
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the tree, or of its top levels if it is large."""
+        from lacunar.trees.drawing import draw
+
+        return draw(self.fitted, self._title())
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `lacunar.load` opens."""
+        save(self, path)
+
+    def __str__(self) -> str:
+        return self.rules()
+
+    def __repr__(self) -> str:
+        if len(self.fitted.nodes.split) > _LINES_IN_REPR:
+            return f"<{self._title()}: {self.n_leaves:,} leaves. Print it for the rules.>"
+        return self.rules(remarks=False)
+
+    def _title(self) -> str:
+        kind = "Classification" if self.classes else "Regression"
+        return f"{kind} tree for {self.fitted.target.name} ({self.fitted.handler.name or 'plain'})"
+
+    def _heading(self) -> list[str]:
+        used = round(self.fitted.nodes.count[0])
+        empty = "no weight or no predictor"
+        skipped = {"no target": self.n_skipped, empty: self.n_rows - self.n_skipped - used}
+        notes = [f"; skipped {n:,} with {why}" for why, n in skipped.items() if n]
+        leaves = f"{self.n_leaves:,} {'leaf' if self.n_leaves == 1 else 'leaves'}"
+        summary = f"{leaves} from {outline.count_text(used)}{''.join(notes)}"
+        return [self._title(), summary, outline.legend(self.fitted), ""]
+
+    def _matched(self, rows: Any) -> tuple[pd.Index, Table]:
+        if isinstance(rows, Mapping | pd.Series):
+            rows = pd.DataFrame([rows])
+        frame = as_frame(rows)
+        return frame.index, match_rows(frame, self.fitted.columns)
+
+    def _class_index(self) -> pd.Index:
+        return pd.Index(self.classes, tupleize_cols=False)
+
+    def _labelled(self, decided: Floats) -> Any:
+        """Codes and seconds as the target's own labels, dates or durations."""
+        if self.classes:
+            return self._class_index().array.take(decided.astype(np.int64))
+        if self.fitted.target.unit == "number":
+            return decided
+        elapsed = np.round(decided * 1e6).astype("timedelta64[us]")
+        return elapsed if self.fitted.target.unit == "duration" else np.datetime64(0, "s") + elapsed
