@@ -18,6 +18,7 @@ from lacunar.strategies import (
     RankerTraits,
     Score,
     Scores,
+    SplitHandler,
     from_function,
 )
 from lacunar.tables import Target
@@ -181,6 +182,47 @@ class TestsAfterImputing(Ranker):
         filled = impute_table(features, "regression", rng)[0].values
         result = ttest_ind(filled[target.values == 0], filled[target.values == 1])
         return Scores(np.abs(result.statistic), result.pvalue)
+
+
+@breaks("weights-sum-to-one")
+class LosesWeight(SplitHandler):
+    """Its shares are of all the node's rows, those with holes included."""
+
+    name = "loses-weight"
+
+    def learn(self, level):
+        return {"shares": level.sent / np.array([[split.weights.sum()] for split in level])}
+
+    def route(self, stored, holes):
+        return stored["shares"][holes.splits]
+
+
+@breaks("weights-are-non-negative")
+class OvershootsTheMajority(SplitHandler):
+    name = "overshoots"
+
+    def route(self, stored, holes):
+        return 0.5 + 3 * (holes.shares - 0.5)
+
+
+@breaks("plain-tree-without-holes")
+class PenalisesCompleteColumnsToo(SplitHandler):
+    name = "penalises"
+
+    def score(self, gain, observed):
+        return gain * observed - 1
+
+    def route(self, stored, holes):
+        return holes.shares
+
+
+@breaks("rows-predicted-alone")
+class LearnsFromNewRows(SplitHandler):
+    name = "learns-from-new-rows"
+
+    def route(self, stored, holes):
+        share = holes.table.holes.mean()
+        return np.tile([share, 1 - share], (len(holes), 1))
 
 
 class Plain(Evaluator):
