@@ -103,11 +103,11 @@ def _deliver(
     import pandas as pd
 
     from lacunar.cli.output import show_table
-    from lacunar.tables import numbered_path
+    from lacunar.tables import path_with
 
     as_the_input = output or form in (None, "csv")
     if output and separate:
-        paths = [numbered_path(output, i + 1) for i in range(len(tables))]
+        paths = [path_with(output, i + 1) for i in range(len(tables))]
         for path in paths:
             source.check_output(path)
         for table, path in zip(tables, paths, strict=True):

@@ -65,6 +65,19 @@ class Source:
         """A second table, read with the same options."""
         return attrs.evolve(self, name=name)
 
+    def arguments(self) -> list[str]:
+        """What gives another command the same table."""
+        words = [self.name]
+        for name, value in self.reading.items():
+            words += _typed(name, value)
+        return words
+
+    def output_name(self, word: str) -> Path:
+        """A name to suggest for a result, in the table's own format if that can be written."""
+        from lacunar.tables import path_with
+
+        return path_with(Path(self.path.name if self.path else f"{self.name}.csv"), word)
+
     def target(self, given: str | None) -> str | None:
         """The target that was given, otherwise a bundled data set's own."""
         from lacunar.datasets import DATASETS
@@ -92,6 +105,24 @@ def _kinds(ctx: click.Context, option: click.Parameter, given: Sequence[str]) ->
     return {
         name: [*map(str.strip, kind.split(","))] if "," in kind else kind for name, kind in pairs
     }
+
+
+def _typed(name: str, value: Any) -> list[str]:
+    """A reading option as it was typed."""
+    flag = {"markers": "marker", "kinds": "kind", "identifiers": "id"}.get(name, name)
+    flag = flag.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else {"header": "--no-header"}.get(name, "--month-first")]
+    if name == "markers":
+        value = [
+            f"{column}={marker}".removeprefix("*=") for column in value for marker in value[column]
+        ]
+    elif name == "kinds":
+        value = [
+            f"{c}={kind if isinstance(kind, str) else ','.join(kind)}" for c, kind in value.items()
+        ]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [word for each in values for word in (f"--{flag}", str(each))]
 
 
 _repeatable = functools.partial(click.option, multiple=True, metavar="COLUMN")

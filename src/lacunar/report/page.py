@@ -27,9 +27,9 @@ def render(template: str, **values: Any) -> str:
 
 def new_figure(width: float = 7.0, height: float = 4.0) -> "Figure":
     """A figure, sized in inches, that pyplot knows nothing of."""
-    from matplotlib.figure import Figure
+    from lacunar.report.figures import ShownFigure
 
-    return Figure(figsize=(width, height), layout="constrained")
+    return ShownFigure(figsize=(width, height), layout="constrained")
 
 
 def with_literal_text(figure: "Figure") -> "Figure":

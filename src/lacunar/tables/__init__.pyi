@@ -1,13 +1,14 @@
 from .amputation import Amputation as Amputation
 from .amputation import ampute_table as ampute_table
 from .amputation_frames import ampute as ampute
+from .discoveries import q_values as q_values
 from .encoding import Encoding as Encoding
 from .files.originals import Original as Original
 from .files.reading import open_frame as open_frame
 from .files.reading import open_table as open_table
 from .files.reading import read as read
 from .files.writing import check_format as check_format
-from .files.writing import numbered_path as numbered_path
+from .files.writing import path_with as path_with
 from .files.writing import write as write
 from .filling import with_fills as with_fills
 from .frames import IGNORED as IGNORED
@@ -18,6 +19,8 @@ from .frames import like as like
 from .frames import match_rows as match_rows
 from .frames import to_frame as to_frame
 from .frames import to_table as to_table
+from .profiling.profiles import Profile as Profile
+from .profiling.survey import profile as profile
 from .table import Column as Column
 from .table import Kind as Kind
 from .table import Table as Table

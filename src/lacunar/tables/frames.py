@@ -70,14 +70,19 @@ def to_table(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table:
     if 0 in frame.shape:
         raise DataError(f"The table has no {'columns' if len(frame) else 'rows'}.")
     names = column_names(frame)
-    ignored = {names[find_column(frame, name)] for name in as_names(ignore)}
-    ignored.update(map(str, frame.attrs.get(IGNORED, ())))
+    ignored = ignored_names(frame, ignore)
     columns = [Column(name) for name in names]
     values, others = _plain_numbers(frame, [name not in ignored for name in names])
     for j in others:
         convert = series.identifier if names[j] in ignored else series.describe
         columns[j], values[:, j] = convert(names[j], frame.iloc[:, j])
     return _finite(Table(values, tuple(columns)), frame)
+
+
+def ignored_names(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> set[str]:
+    """The columns to keep out of every model: those named, and those declared at reading."""
+    named = {str(frame.columns[find_column(frame, name)]) for name in as_names(ignore)}
+    return named | set(map(str, frame.attrs.get(IGNORED, ())))
 
 
 def match_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Table:

@@ -85,6 +85,13 @@ class Table:
         return holes
 
     @functools.cached_property
+    def n_holes(self) -> Ints:
+        """Each column's number of holes."""
+        # Packing first is several times quicker than summing booleans.
+        packed = np.bitwise_count(np.packbits(self.holes.T, axis=1))
+        return np.asarray(packed.sum(axis=1, dtype=np.int64))
+
+    @functools.cached_property
     def n_levels(self) -> Ints:
         """Each column's number of levels; 0 for a numeric column."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
@@ -96,7 +103,7 @@ class Table:
 
     def observed(self, position: int) -> Floats:
         """One column without its holes."""
-        return self.values[:, position][~self.holes[:, position]]
+        return self.values[:, position].compress(~self.holes[:, position])
 
     def take(self, rows: Ints | Bools) -> "Table":
         """The given rows, by position or by mask."""
@@ -106,7 +113,7 @@ class Table:
     def select(self, positions: Sequence[int] | Ints) -> "Table":
         """The given columns, by position."""
         chosen = np.asarray(positions, dtype=np.int64)
-        if np.array_equal(chosen, np.arange(self.n_columns)):
+        if len(chosen) == self.n_columns and (chosen == np.arange(len(chosen))).all():
             return self
         return Table(self.values.T[chosen].T, tuple(self.columns[j] for j in chosen))
 

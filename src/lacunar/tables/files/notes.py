@@ -10,13 +10,18 @@ _COLUMNS_SHOWN = 25
 class Notes:
     def __init__(self) -> None:
         self._columns: defaultdict[str, list[str]] = defaultdict(list)
+        self._said: list[str] = []
 
     def add(self, sentence: str, column: str, detail: str = "") -> None:
         """Note a column under a sentence, in which `{}` stands for all such columns."""
         self._columns[sentence].append(f"{column!r} ({detail})" if detail else repr(column))
 
+    def say(self, sentence: str) -> None:
+        """Note something about the whole table."""
+        self._said.append(sentence)
+
     def sentences(self) -> list[str]:
-        return [sentence.format(_cut(columns)) for sentence, columns in self._columns.items()]
+        return self._said + [each.format(_cut(names)) for each, names in self._columns.items()]
 
     def warn(self) -> None:
         for sentence in self.sentences():

@@ -22,6 +22,7 @@ from lacunar.tables.frames import as_frame, column_names
 TEXT = {".csv": ",", ".txt": ",", ".dat": ",", ".data": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
 COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_BINARY = (".xlsx", *PARQUET, *labelled.WRITABLE)
 
 
 def write(data: Any, path: PathLike, *, separator: str | None = None, decimal: str = ".") -> None:
@@ -43,19 +44,22 @@ def suffix_of(path: Path) -> str:
     return (path.with_suffix("") if compressed else path).suffix.lower()
 
 
-def numbered_path(path: Path, number: int) -> Path:
-    """`out.csv.gz` as `out-2.csv.gz`."""
-    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSION else path
-    return path.with_name(f"{inner.stem}-{number}{path.name[len(inner.stem) :]}")
+def path_with(path: Path, word: object) -> Path:
+    """`out.csv.gz` as `out-word.csv.gz`. A format that cannot be written becomes CSV."""
+    stem = (path.with_suffix("") if path.suffix.lower() in COMPRESSION else path).stem
+    return path.with_name(f"{stem}-{word}{path.name[len(stem) :] if _writable(path) else '.csv'}")
+
+
+def _writable(path: Path) -> bool:
+    return suffix_of(path) in TEXT or path.suffix.lower() in _BINARY
 
 
 def check_format(path: PathLike) -> None:
     """Refuse, before any work, a name that no table can be written under."""
     check_writable(path)
     path = Path(path)
-    binary = (".xlsx", *PARQUET, *labelled.WRITABLE)
-    if suffix_of(path) not in TEXT and path.suffix.lower() not in binary:
-        raise unknown("format for writing", path.suffix, filter(None, (*TEXT, *binary)))
+    if not _writable(path):
+        raise unknown("format for writing", path.suffix, filter(None, (*TEXT, *_BINARY)))
     if suffix_of(path) in labelled.WRITABLE:
         labelled.library()
 

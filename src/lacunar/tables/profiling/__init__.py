@@ -1,0 +1,1 @@
+"""Where a table's holes are, and what they depend on."""
