@@ -1,0 +1,53 @@
+"""One value of the parameters, and filling rows from it."""
+
+import functools
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Floats
+from lacunar.storage import storable
+from lacunar.tables import Table
+from lacunar_plugins.imputers.general_location.layout import Layout
+from lacunar_plugins.imputers.general_location.records import FILL, Law
+
+# Not minus infinity, so that a new row that fits no possible cell is still filled.
+_LOG_OF_IMPOSSIBLE = -1e300
+
+
+@storable("general-location-model")
+@attrs.frozen(eq=False)
+class LocationModel:
+    """The parameters, for the standardised normal columns of `layout`."""
+
+    layout: Layout
+    probabilities: Floats
+    """(cells,)"""
+    means: Floats
+    """(cells, normal columns)"""
+    precision: Floats
+    """The inverse of the covariance within cells."""
+
+    @functools.cached_property
+    def law(self) -> Law:
+        natural = self.means @ self.precision
+        baseline = np.full(len(natural), _LOG_OF_IMPOSSIBLE)
+        np.log(self.probabilities, out=baseline, where=self.probabilities > 0)
+        baseline -= 0.5 * np.vecdot(natural, self.means)
+        return Law(baseline, natural, np.array(self.precision, order="C"))
+
+    def fill(self, table: Table, rng: np.random.Generator) -> Floats:
+        return self.fill_into(np.array(table.values), table, rng)
+
+    def fill_into(self, values: Floats, table: Table, rng: np.random.Generator) -> Floats:
+        """Draw the table's holes into `values`, which holds its observed cells already."""
+        from lacunar_plugins.imputers.general_location.kernels import complete
+
+        layout = self.layout
+        for piece in layout.pieces(np.flatnonzero(table.holes.any(axis=1))):
+            rows, block = layout.block(table, piece)
+            complete(block, layout.shape, self.law, FILL, rng, layout.no_totals())
+            places = np.flatnonzero(table.holes.T.take(rows, axis=1))
+            columns, within = np.divmod(places, len(rows))
+            values[rows[within], columns] = layout.restore(block, rng).T.take(places)
+        return values

@@ -1,0 +1,70 @@
+"""The observed cells of a training table, some of which can be held out."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from lacunar.arrays import Bools, Floats, Ints
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 20_000
+# Holding out from a column with fewer values would change what can be learnt about it.
+_LEAST_VALUES_TO_SHARE = 5
+
+
+@attrs.frozen(eq=False)
+class Cells:
+    """Standardised values in blocks of (columns, rows), with zeros for holes."""
+
+    values: list[Floats]
+    seen: list[Bools]
+
+    def __iter__(self) -> Iterator[tuple[Floats, Floats]]:
+        """Each block, and ones where it is observed."""
+        ones = (seen.astype(np.float64) for seen in self.seen)
+        return zip(self.values, ones, strict=True)
+
+    @functools.cached_property
+    def n_rows(self) -> int:
+        return sum(values.shape[1] for values in self.values)
+
+    @functools.cached_property
+    def counts(self) -> Floats:
+        return np.add.reduce([seen.sum(axis=1) for seen in self.seen], dtype=np.float64)
+
+    @functools.cached_property
+    def squares(self) -> Floats:
+        return np.add.reduce([np.vecdot(values, values) for values in self.values])
+
+
+@attrs.frozen(eq=False)
+class HeldOut:
+    """Cells that were taken out of each block: their flat places, and their values."""
+
+    places: list[Ints]
+    values: list[Floats]
+    rest: Cells
+
+    @classmethod
+    def take(cls, cells: Cells, sources: Ints, rng: np.random.Generator) -> "HeldOut":
+        """Hide cells in place. A category's indicators go together, or each would give it away."""
+        n_sources, spared = sources[-1] + 1, cells.counts[:, None] < _LEAST_VALUES_TO_SHARE
+        share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / (cells.n_rows * n_sources))
+        all_places, all_values = [], []
+        for values, seen in zip(cells.values, cells.seen, strict=True):
+            chosen = np.zeros((n_sources, values.shape[1]), dtype=bool)
+            chosen.put(rng.integers(chosen.size, size=math.ceil(share * chosen.size)), True)
+            places = np.flatnonzero(chosen[sources] & seen & ~spared)
+            all_places.append(places)
+            all_values.append(values.take(places))
+            values.put(places, 0.0)
+            seen.put(places, False)
+        return cls(all_places, all_values, Cells(cells.values, cells.seen))
+
+    def put_back(self) -> None:
+        for block, places in enumerate(self.places):
+            self.rest.values[block].put(places, self.values[block])
+            self.rest.seen[block].put(places, True)

@@ -1,0 +1,94 @@
+"""Starting components from the residuals' SVD, and choosing how many on held-out cells."""
+
+import math
+
+import numpy as np
+
+from lacunar.arrays import Floats, Ints
+from lacunar_plugins.imputers.svd.alternating import refine
+from lacunar_plugins.imputers.svd.cells import Cells, HeldOut
+from lacunar_plugins.imputers.svd.model import Components
+from lacunar_plugins.imputers.svd.triangles import triangle
+
+MOST_CHOSEN = 64
+
+_FINAL, _TRIAL = (3e-3, 40), (2e-2, 5)  # Each a tolerance and a number of iterations.
+_LEAST_GAIN = 0.003
+_FIRST_PROPOSALS = 16
+# With this many columns a component, the residuals' spectrum shows whether any are left.
+_COLUMNS_TO_TRUST_SPECTRUM = 8
+_POWER_STEPS, _SPARE_DIRECTIONS = 3, 8
+
+
+def fit_rank(cells: Cells, rank: int, rng: np.random.Generator) -> Components:
+    start = _no_components(cells)
+    loadings, _ = _proposals(cells, start, rank, rng)
+    return refine(cells, _extended(start, loadings), *_FINAL)
+
+
+def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator) -> Components:
+    """Add components in growing batches for as long as they predict held-out cells better."""
+    held = HeldOut.take(cells, sources, rng)
+    best, least_error = _no_components(cells), math.inf
+    while best.rank < most:
+        count = min(max(best.rank, _FIRST_PROPOSALS), most - best.rank)
+        loadings, n_clear = _proposals(held.rest, best, count, rng)
+        if best.rank and not n_clear and len(sources) >= _COLUMNS_TO_TRUST_SPECTRUM * best.rank:
+            break
+        batch = loadings[: max(n_clear, best.rank // 2, 2)]
+        trial = refine(held.rest, _extended(best, batch), *_TRIAL)
+        if (error := _error(held, trial)) > (1 - _LEAST_GAIN) * least_error:
+            break
+        best, least_error = trial, error
+    held.put_back()
+    return refine(cells, best, *_FINAL)
+
+
+def _no_components(cells: Cells) -> Components:
+    p = len(cells.counts)
+    return Components(np.zeros((1, p)), np.zeros((1, p)), np.ones(p))
+
+
+def _proposals(
+    cells: Cells, last: Components, count: int, rng: np.random.Generator
+) -> tuple[Floats, int]:
+    """Loadings for further components, best first, and how many stand clear of the noise."""
+    residuals = cells.values
+    if last.rank:
+        residuals = [(values - last.predict(values, seen)) * seen for values, seen in cells]
+    scales = np.sqrt(last.noise * cells.counts)
+    strengths, directions = _leading(residuals, scales, count, rng)
+    edge = (1 + math.sqrt(len(scales) / cells.n_rows)) ** 2  # Marchenko and Pastur's.
+    loadings = directions.T * np.sqrt(np.abs(strengths[:, None]) * last.noise)
+    return loadings, int(np.count_nonzero(strengths > edge))
+
+
+def _leading(
+    blocks: list[Floats], scales: Floats, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The largest squared singular values of the scaled blocks, and their left vectors."""
+    p, width = len(scales), count + _SPARE_DIRECTIONS
+    if p <= 2 * _POWER_STEPS * width:
+        products = sum(block @ block.T for block in blocks) / np.outer(scales, scales)
+        values, vectors = np.linalg.eigh(products)
+        return values[::-1][:count], vectors[:, ::-1][:, :count]
+    image = rng.standard_normal((p, width))
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(image).Q / scales[:, None]
+        image = sum(block @ (block.T @ basis) for block in blocks) / scales[:, None]
+    vectors, values, _ = np.linalg.svd(image, full_matrices=False)
+    return values[:count], vectors[:, :count]
+
+
+def _extended(last: Components, further: Floats) -> Components:
+    loadings = np.vstack([further, last.loadings])
+    shape = triangle(len(loadings))
+    return Components(loadings, loadings[shape.rows] * loadings[shape.columns], last.noise / 2)
+
+
+def _error(held: HeldOut, components: Components) -> float:
+    misses = [
+        components.predict(*block).take(places) - values
+        for block, places, values in zip(held.rest, held.places, held.values, strict=True)
+    ]
+    return float(sum(miss @ miss for miss in misses))
