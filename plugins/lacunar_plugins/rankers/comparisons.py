@@ -5,7 +5,7 @@ import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.strategies import Scores
-from lacunar_plugins.rankers.summaries import Design, Summary
+from lacunar_plugins.rankers.summaries import Design, Summary, weighted_mean
 
 _SMALLEST_P = 1e-300
 
@@ -96,12 +96,6 @@ def satterthwaite(variance: Floats, df: Floats) -> Floats:
 def n_contrasts(summary: Summary) -> Floats:
     classes = summary.usable.sum(axis=1).clip(min=2)
     return np.asarray(classes * (classes - 1) / 2)
-
-
-def weighted_mean(values: Floats, weights: Floats) -> Floats:
-    """Of each row, as a column. 0 where it has no weight."""
-    total = weights.sum(axis=1, keepdims=True)
-    return np.asarray((values * weights).sum(axis=1, keepdims=True) / np.where(total, total, 1))
 
 
 def as_scores(summary: Summary, contrast: Contrast, verdict: Verdict) -> Scores:

@@ -14,10 +14,16 @@ from lacunar_plugins.rankers.comparisons import (
     n_contrasts,
     satterthwaite,
     t_test,
-    weighted_mean,
     welch,
 )
-from lacunar_plugins.rankers.summaries import NO_VARIANCE, Residuals, Summary, blocks, row_dots
+from lacunar_plugins.rankers.summaries import (
+    NO_VARIANCE,
+    Residuals,
+    Summary,
+    blocks,
+    row_dots,
+    weighted_mean,
+)
 
 # The chance that a class's variance exceeds the bound that its share of the df is taken from.
 _BOUND = 0.1
@@ -65,6 +71,12 @@ def guarded(summary: Summary, contrast: Contrast, shape: Shape, where: Bools) ->
     return verdict
 
 
+def upper_bound(variance: Floats, df: Floats) -> Floats:
+    from scipy import special
+
+    return np.asarray(variance * df / special.chdtri(df, 1 - _BOUND))
+
+
 def _under_the_null(summary: Summary, shape: Shape) -> Summary:
     """The variances that the groups would have shown, had their means come out alike.
 
@@ -76,7 +88,7 @@ def _under_the_null(summary: Summary, shape: Shape) -> Summary:
     within = shape.variance[:, None]
     variance = summary.variance
     if summary.design.target.is_classes:
-        gaps = weighted_mean(summary.estimate, summary.count) - summary.estimate
+        gaps = -summary.departure
         skewness = shape.skewness[:, None]
         # A normal sample shows some skewness too, so only what exceeds its error counts.
         skewness = skewness * (1 - 6 / total / (skewness**2).clip(min=NO_VARIANCE)).clip(min=0)
@@ -94,10 +106,8 @@ def _with_few_values(summary: Summary, contrast: Contrast) -> Verdict:
     """A small class whose variance is low by chance shrinks Welch's standard error and raises
     his df at once. So the df take each class's share from an upper bound on its variance.
     """
-    from scipy import special
-
     df = summary.df.clip(min=1)
-    bound = summary.variance * df / special.chdtri(df, 1 - _BOUND)
+    bound = upper_bound(summary.variance, df)
     verdict = t_test(
         contrast.effect(summary.estimate),
         contrast.parts(summary.variance).sum(axis=1),

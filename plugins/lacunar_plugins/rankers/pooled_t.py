@@ -18,9 +18,8 @@ from lacunar_plugins.rankers.comparisons import (
     n_contrasts,
     satterthwaite,
     t_test,
-    weighted_mean,
 )
-from lacunar_plugins.rankers.summaries import Design, Summary, summarise
+from lacunar_plugins.rankers.summaries import Design, Summary, summarise, weighted_mean
 
 
 def _proper(instance: Any, field: Any, imputer: Any) -> None:

@@ -53,6 +53,27 @@ class Design:
     def groups(self) -> Iterator[tuple[int, slice]]:
         return enumerate(map(slice, self.bounds[:-1].tolist(), self.bounds[1:].tolist()))
 
+    def sums(self, values: Floats) -> Floats:
+        """From (..., rows) to (..., groups)."""
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
+    def spread(self, values: Floats) -> Floats:
+        """From (..., groups) to (..., rows)."""
+        return np.repeat(values, self.bounds[1:] - self.bounds[:-1], axis=-1)
+
+    def fit(self, values: Floats, seen: Bools) -> Floats:
+        """Fit (..., rows), 0 where not `seen`, by least squares, and leave the residuals there.
+
+        Gives count, estimate, scatter, centre and information as in `Summary`, stacked.
+        """
+        fits = np.empty((5, *values.shape[:-1], len(self.codes)))
+        regressor = None if self.target.is_classes else self.regressor
+        for g, rows in self.groups():
+            parts = _fit(values[..., rows], seen[..., rows].astype(np.float64), regressor)
+            for fit, part in zip(fits, parts, strict=True):
+                fit[..., g] = part
+        return fits
+
 
 @attrs.frozen(eq=False)
 class Summary:
@@ -81,6 +102,19 @@ class Summary:
     def untested(self) -> Bools:
         return np.asarray(self.usable.sum(axis=1) < min(2, len(self.design.codes)))
 
+    @property
+    def departure(self) -> Floats:
+        """Each estimate less what it would be if the feature were unrelated to the target."""
+        if not self.design.target.is_classes:
+            return self.estimate
+        return self.estimate - weighted_mean(self.estimate, self.count)
+
+    def regressors(self, features: Ints | slice, seen: Bools) -> Floats:
+        """The regressor about these features' centres, and 0 where they are not `seen`."""
+        if self.design.target.is_classes:
+            return seen.astype(np.float64)
+        return (self.design.regressor - self.centre[features]) * seen
+
 
 @attrs.frozen(eq=False)
 class Residuals:
@@ -103,9 +137,7 @@ def summarise(features: Table, design: Design, residuals: Residuals | None = Non
         highest = values.max(axis=1)
         span[block] = np.where(highest > 0, highest, 1.0)
         values *= 1 / span[block, None]
-        for g, rows in design.groups():
-            regressor = None if design.target.is_classes else design.regressor
-            fits[:, block, g] = _fit(values[:, rows], seen[:, rows].astype(np.float64), regressor)
+        fits[:, block] = design.fit(values, seen)
         if residuals:
             residuals.values[block], residuals.seen[block] = values, seen
     count, estimate, scatter, centre, information = fits
@@ -130,18 +162,24 @@ def row_dots(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.vecdot(left, right))
 
 
+def weighted_mean(values: Floats, weights: Floats) -> Floats:
+    """Of each row, as a column. 0 where it has no weight."""
+    total = weights.sum(axis=1, keepdims=True)
+    return np.asarray((values * weights).sum(axis=1, keepdims=True) / np.where(total, total, 1))
+
+
 def _fit(values: Floats, seen: Floats, regressor: Floats | None) -> tuple[Floats, ...]:
     """Least squares for each row of `values`, which become the residuals."""
     count = row_dots(seen, seen)
     divisor = count.clip(min=1)
     mean = row_dots(values, seen) / divisor
-    values -= mean[:, None]
+    values -= mean[..., None]
     values *= seen
     if regressor is None:
-        return count, mean, row_dots(values, values), np.zeros(len(count)), divisor
+        return count, mean, row_dots(values, values), np.zeros_like(count), divisor
     centre = row_dots(seen, regressor) / divisor
-    centred = (regressor - centre[:, None]) * seen
+    centred = (regressor - centre[..., None]) * seen
     information = row_dots(centred, centred).clip(min=NO_VARIANCE)
     slope = row_dots(values, centred) / information
-    values -= slope[:, None] * centred
+    values -= slope[..., None] * centred
     return count, slope, row_dots(values, values), centre, information
