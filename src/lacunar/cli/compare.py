@@ -1,0 +1,110 @@
+"""`lacunar compare`."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lacunar.cli import options, study_options
+from lacunar.cli.source import Source, table_source
+from lacunar.cli.study_options import Outputs
+from lacunar.errors import SettingsError
+
+if TYPE_CHECKING:
+    from lacunar.studies import Data
+
+_OF_THE_DATA = ("target", "task", "group", "test", "rows", "test_rows")
+
+
+def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Any:
+    return click.option(flag, name, multiple=True, help=f"{meaning} Repeatable.", **more)
+
+
+@click.command("compare")
+@table_source
+@options.target
+@options.task
+@_repeatable("--strategy", "strategies", "A name with any settings, such as 'svd(rank=5)'.")
+@_repeatable(
+    "--learner", "learners", "tree (the default), linear, boosting or a scikit-learn class."
+)
+@_repeatable("--evaluator", "evaluators", "Default: prediction, or reconstruction with no target.")
+@click.option("--metric", help="What to rank by, such as auc. Default: the evaluator's first.")
+@_repeatable("--ampute", "mechanisms", "Make holes: mcar, mar, mnar, censor, monotone or block.")
+@_repeatable("--rate", "rates", "The share of cells to hide. Default: 0.3.", type=float)
+@_repeatable("--column", "columns", "A column to make holes in.")
+@_repeatable("--driver", "drivers", "A column that drives the holes.")
+@click.option("--complete-test", is_flag=True, help="Make no holes in held-out rows.")
+@click.option("--folds", type=int, help="Of the cross-validation. Default: 5.")
+@click.option("--repeats", type=int, help="Default: 5 for prediction, or 2 past 5,000 rows.")
+@click.option("--group", metavar="COLUMN", help="Keep rows with the same value here in one fold.")
+@click.option("--test", metavar="FILE", help="A test set, or complete-rows, in place of folds.")
+@click.option("--rows", type=int, help="Training rows from a generator, such as waveform.")
+@click.option("--test-rows", type=int, help="Test rows from a generator, in place of folds.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="After which one fit has failed.")
+@options.seed
+@study_options.jobs
+@study_options.store("Default: none.")
+@study_options.outputs
+def command(
+    source: Source,
+    outputs: Outputs,
+    mechanisms: Sequence[str],
+    rates: Sequence[float],
+    columns: Sequence[str],
+    drivers: Sequence[str],
+    complete_test: bool,
+    jobs: int | None,
+    store: Path | None,
+    **given: Any,
+) -> None:
+    """Say which missing-data strategy suits FILE, or a bundled data set such as pima.
+
+    With a target, strategies are scored by cross-validated prediction. Without one, they are
+    scored by how well they restore hidden cells.
+    """
+    from lacunar.studies import Origin, Store, Study, holes_of, plan_study, run_plan
+
+    outputs.check(store, source.path, given["test"] and Path(given["test"]))
+    if (columns or drivers) and not (mechanisms or rates):
+        raise SettingsError("--column and --driver say where holes are made. Add --ampute.")
+    data = _data(source, **{name: given.pop(name) for name in _OF_THE_DATA})
+    kinds = [
+        {"mechanism": mechanism, "columns": columns, "drivers": drivers}
+        for mechanism in mechanisms or ["mcar"] * bool(rates)
+    ]
+    study = Study(
+        data=data,
+        holes=holes_of(kinds, rates),
+        ampute_test=not complete_test,
+        origin=Origin(_as_typed(source)),
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    plan = plan_study(study)
+    outputs.deliver(run_plan(plan, Store(store), jobs=jobs, isolate=True))
+
+
+def _data(source: Source, target: str | None, test: str | None, **keys: Any) -> "Data":
+    from lacunar.datasets import DATASETS
+    from lacunar.studies import COMPLETE_ROWS, Data
+
+    if not source.path and DATASETS[source.name].generated:
+        ignore = [*source.reading.get("ignore", ()), *source.reading.get("identifiers", ())]
+        return Data(source.name, target, ignore=ignore, test=test, **keys)
+    frame = source.load()
+    held_out = test if test in (None, COMPLETE_ROWS) else source.sibling(str(test)).load()
+    return Data(frame, source.target(target), name=Path(source.name).stem, test=held_out, **keys)
+
+
+def _as_typed(source: Source) -> str:
+    """This command, for the report to show."""
+    context, words = click.get_current_context(), ["lacunar", "compare", *source.arguments()]
+    for option in context.command.params:
+        value = context.params[str(option.name)]
+        typed = context.get_parameter_source(str(option.name)) != click.core.ParameterSource.DEFAULT
+        if typed and isinstance(option, click.Option) and option.name not in source.reading:
+            for each in value if option.multiple else [value]:
+                words += [option.opts[0]] if option.is_flag else [option.opts[0], str(each)]
+    return shlex.join(words)

@@ -1,0 +1,123 @@
+"""What a study names, to what is run: grids of settings, baselines, learners and amputations."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from lacunar.errors import SettingsError, unknown
+from lacunar.registry import Choice, HostSettings, choose, parse, plugins
+from lacunar.strategies import Evaluator, Imputer, Native, Ranker, Sample, SplitHandler
+from lacunar.strategies.base import settings_of
+from lacunar.strategies.baselines import BASELINES, Baseline
+from lacunar.studies.learners import Learner, TreeLearner, choose_learner
+from lacunar.studies.study import build, listed
+from lacunar.tables import Amputation, Target
+
+MAX_GRID = 10_000
+_KINDS = (Imputer, SplitHandler, Ranker)
+
+
+def expand(spec: Any) -> list[Any]:
+    """`{"name": "svd", "rank": [2, 5]}` is `svd(rank=2)` and `svd(rank=5)`. Others stay."""
+    if not isinstance(spec, Mapping):
+        return [spec]
+    if not isinstance(spec.get("name"), str):
+        raise SettingsError('A table of settings needs a name, as in {name = "svd", rank = 2}.')
+    name, written = parse(spec["name"])
+    grid = {key: [value] for key, value in written.items()}
+    grid |= {k: v if isinstance(v, list | range) else [v] for k, v in spec.items() if k != "name"}
+    if not 0 < (size := math.prod(map(len, grid.values()))) <= MAX_GRID:
+        raise SettingsError(f"The grid has {size:,} points; it must have 1 to {MAX_GRID:,}.")
+    texts = [
+        ", ".join(f"{key}={value!r}" for key, value in zip(grid, values, strict=True))
+        for values in itertools.product(*grid.values())
+    ]
+    return [f"{name}({text})" if text else name for text in texts]
+
+
+def choose_strategy(spec: Any) -> Choice[Any]:
+    """As `registry.choose`, but a baseline will do too."""
+    if isinstance(spec, Baseline):
+        return Choice(spec.name, spec)
+    if isinstance(spec, str):
+        (name, settings), known = parse(spec), plugins()
+        if name in BASELINES:
+            if others := [key for key in settings if key != "learner"]:
+                raise unknown(f"{name} setting", others[0], ["learner"])
+            return Choice(spec, BASELINES[name](), HostSettings(**settings))
+        if name not in known.strategies and all(f.plugin != name for f in known.failures):
+            raise unknown("strategy", name, [*known.names(*_KINDS), *BASELINES])
+    return choose(spec, *_KINDS)
+
+
+def line_up(evaluator: Evaluator, data: Sample) -> list[Choice[Any]]:
+    names = evaluator.line_up(data)
+    return [choose_strategy(n) for n in names or plugins().names(*evaluator.takes)]
+
+
+def with_learners(
+    choice: Choice[Any], learners: Sequence[Learner], target: Target | None
+) -> Iterator[Choice[Any]]:
+    """The strategy with its own learner, or else with each of the study's that suits it."""
+    own = choice.host.learner is not None
+    if own:
+        learners = [choose_learner(choice.host.learner)]
+    default = "tree"
+    if isinstance(choice.strategy, SplitHandler):
+        learners = [learner for learner in learners if isinstance(learner, TreeLearner)]
+    elif isinstance(choice.strategy, Native):
+        learners, default = [e for e in learners if target and e.takes_holes(target)], "boosting"
+    if own and not learners:
+        raise SettingsError(f"In {choice.label}: that learner does not take holes. Try boosting.")
+    for learner in learners or [choose_learner(default)]:
+        if target:
+            learner.check(target)
+        yield attrs.evolve(choice, host=attrs.evolve(choice.host, learner=learner))
+
+
+def owner_of(choice: Choice[Any]) -> str:
+    """The name from which a strategy's seeds derive, however its settings were written."""
+    settings = settings_of(choice.strategy).values()
+    # Any other value may print its address, which differs from one run to the next.
+    plain = all(isinstance(each, str | int | float | tuple | list | None) for each in settings)
+    return str(choice.strategy.describe() if plain else choice.strategy.name)
+
+
+def amputations(spec: Any) -> list[Amputation]:
+    """One entry of a study's `holes`."""
+    if isinstance(spec, Amputation):
+        return [spec]
+    keys = {"mechanism": spec} if isinstance(spec, str) else spec
+    if not isinstance(keys, Mapping):
+        raise SettingsError(f"Holes need a mechanism and rates, not {spec!r}.")
+    if "rate" in keys and "rates" in keys:
+        raise SettingsError("Give rate or rates, not both.")
+    rates = listed(keys.get("rates", keys.get("rate", Amputation().rate)))
+    if not rates:
+        raise SettingsError("rates is empty. Give shares such as [0.1, 0.3].")
+    others = {key: value for key, value in keys.items() if key != "rates"}
+    try:
+        return [build(Amputation, others | {"rate": rate}) for rate in rates]
+    except TypeError as error:
+        raise SettingsError(f"columns and drivers must be lists of names ({error}).") from error
+
+
+def mechanism_labels(made: Sequence[Amputation]) -> list[str]:
+    """Each mechanism's name, with its settings where the study has more than one of the kind."""
+    default = attrs.asdict(Amputation())
+    full = []
+    for each in made:
+        changed = [
+            f"{key}={value!r}"
+            for key, value in attrs.asdict(each).items()
+            if key not in ("mechanism", "rate") and value != default[key]
+        ]
+        full.append(f"{each.mechanism}({', '.join(changed)})" if changed else each.mechanism)
+    kinds = [label.partition("(")[0] for label in set(full)]
+    return [
+        label if kinds.count(each.mechanism) > 1 else each.mechanism
+        for each, label in zip(made, full, strict=True)
+    ]

@@ -1,0 +1,41 @@
+"""One evaluator on one strategy, outside a study: for tests of either."""
+
+from typing import Any
+
+from lacunar.errors import SettingsError
+from lacunar.registry import choose
+from lacunar.strategies import Evaluator
+from lacunar.studies import entrants
+from lacunar.studies.fitting import Arm, Evaluation, score
+from lacunar.studies.sources import Design, Rows, Source, Trials
+from lacunar.tables import Amputation, Table, Target
+
+
+def evaluate(
+    evaluator: Any,
+    strategy: Any,
+    table: Table,
+    target: Target | None = None,
+    *,
+    amputation: Amputation | None = None,
+    seed: int = 0,
+    folds: int = 3,
+) -> list[Evaluation]:
+    """The trials of one repeat, made and scored as in a study. Errors are raised, not recorded."""
+    judge: Evaluator = choose(evaluator, Evaluator).strategy
+    choice = entrants.choose_strategy(strategy)
+    if not isinstance(choice.strategy, judge.takes):
+        raise SettingsError(f"The evaluator {judge.name!r} cannot score {choice.label!r}.")
+    if (judge.needs_target or judge.holds_out) and not target:
+        raise SettingsError(f"The evaluator {judge.name!r} needs a target.")
+    if judge.uses_learner:
+        choice = next(entrants.with_learners(choice, [], target))
+    source, folds = Source("table", Rows(table, target)), folds if judge.holds_out else 1
+    design = Design(
+        source, amputation, "folds" if judge.holds_out else "all", folds, True, True, seed
+    )
+    maker = Trials()
+    trials = [maker.make(design, 0, fold) for fold in range(folds)]
+    metrics = tuple(judge.metrics(trials[0].data))
+    arm = Arm(design, judge, metrics, choice, entrants.owner_of(choice))
+    return [score(arm, trial) for trial in trials]

@@ -1,0 +1,262 @@
+"""Studies to a plan. Everything that can be checked is checked here, before any work."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from lacunar.errors import SettingsError, listing, unknown
+from lacunar.registry import Choice, choose, plugins
+from lacunar.strategies import Evaluator, Metric, Trial, blaming
+from lacunar.studies import entrants
+from lacunar.studies.fitting import Arm, Fit
+from lacunar.studies.identity import digest, library_versions
+from lacunar.studies.layout import Entry, Layout, Setting
+from lacunar.studies.learners import Learner, choose_learner
+from lacunar.studies.loading import load
+from lacunar.studies.sources import Design, Source, Trials
+from lacunar.studies.study import Study, listed
+from lacunar.studies.study_files import located, read_study
+from lacunar.tables import Amputation
+
+# Past this many rows folds vary so little that, by default, two repeats are enough.
+_MANY_ROWS = 5000
+
+
+@attrs.frozen(eq=False)
+class Plan:
+    layout: Layout
+    arms: tuple[Arm, ...]
+    keys: tuple[str, ...]
+    """Each arm's key. Entries that would give the same scores share one arm."""
+    limits: tuple[float | None, ...]
+    """Each arm's time limit."""
+    files: tuple[Path, ...]
+    """The files that the data came from."""
+
+    @functools.cached_property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Each arm's repeats and folds."""
+        shapes: dict[str, tuple[int, int]] = {}
+        for setting in self.layout.settings:
+            for entry in setting.entries:
+                shape = setting.repeats, setting.folds
+                shapes[entry.key] = max(shape, shapes.get(entry.key, shape))
+        return [shapes[key] for key in self.keys]
+
+    def fits(self) -> Iterator[Fit]:
+        """Every fit, in an order that keeps those of one trial together."""
+        for _, of_source in itertools.groupby(enumerate(self.arms), lambda a: a[1].design.source):
+            by_design: dict[Design, list[int]] = {}
+            for index, arm in of_source:
+                by_design.setdefault(arm.design, []).append(index)
+            repeats = max(self.shapes[i][0] for arms in by_design.values() for i in arms)
+            for repeat in range(repeats):
+                for design, arms in by_design.items():
+                    for fold, index in itertools.product(range(design.folds), arms):
+                        if repeat < self.shapes[index][0]:
+                            yield Fit(index, repeat, fold)
+
+
+def plan_study(described: Any) -> Plan:
+    """Check a study, a study file or several studies, and lay out the work."""
+    if isinstance(described, str | os.PathLike):
+        described = read_study(described)
+    studies = listed(described)
+    if not studies or not all(isinstance(study, Study) for study in studies):
+        raise SettingsError("Give a lacunar.Study, a list of them, or the path of a study file.")
+    settings: dict[str, Setting] = {}
+    arms: dict[str, tuple[Arm, float | None]] = {}
+    for study in studies:
+        for setting, its_arms in _Planner(study).settings():
+            with located(study.origin, "data"):
+                settings[setting.title] = _merged(settings.get(setting.title, setting), setting)
+            for entry, arm in zip(setting.entries, its_arms, strict=True):
+                arms.setdefault(entry.key, (arm, study.time_limit))
+    first = studies[0]
+    planned, limits = zip(*arms.values(), strict=True)
+    owners = [_distribution(s) for arm in planned for s in (arm.evaluator, arm.choice.strategy)]
+    versions = library_versions() | {name: version for name, version in owners if version}
+    name = first.name or ", ".join(dict.fromkeys(s.dataset for s in settings.values()))
+    layout = Layout(name, tuple(settings.values()), versions, first.origin.rerun, first.origin.text)
+    files = {path: None for arm in planned for path in arm.design.source.files}
+    return Plan(layout, planned, tuple(arms), limits, tuple(files))
+
+
+def _merged(earlier: Setting, setting: Setting) -> Setting:
+    """One setting from two with the same title, which must share their trials."""
+    entries = tuple(dict.fromkeys(earlier.entries + setting.entries))
+    if attrs.evolve(earlier, entries=()) != attrs.evolve(setting, entries=()):
+        raise SettingsError(f"Two settings are called {setting.title!r}. Give the data a name.")
+    labels = [(entry.strategy, entry.learner) for entry in entries]
+    if repeated := [label[0] for label in labels if labels.count(label) > 1]:
+        raise SettingsError(
+            f"Two different strategies or learners go by {repeated[0]!r}. Give each its own name."
+        )
+    return attrs.evolve(setting, entries=entries)
+
+
+def _distribution(strategy: Any) -> tuple[str, str]:
+    entry = plugins().strategies.get(strategy.name)
+    return (
+        (entry.distribution, entry.version) if entry and entry.cls is type(strategy) else ("", "")
+    )
+
+
+class _Planner:
+    """Resolves one study's lists, and crosses them."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.trials = study, Trials()
+        self.digest = functools.cache(digest)
+        self.holes = self._each("holes", entrants.amputations)
+        self.strategies = self._named("strategies", entrants.choose_strategy)
+        self.learners: list[Learner] = [e for _, e in self._named("learners", choose_learner)]
+        self.evaluators = self._named("evaluators", lambda spec: choose(spec, Evaluator))
+        folder = Path(study.origin.file or "").parent
+        self.sources = self._each("data", lambda spec: [load(spec, folder)])
+
+    def _each(self, key: str, resolve: Callable[[Any], list[Any]]) -> list[tuple[str, Any]]:
+        """What each item under a key stands for, with its place in the file."""
+        found = []
+        for position, spec in enumerate(getattr(self.study, key), 1):
+            with self._at(place := f"{key}[{position}]"):
+                found += [(place, each) for each in resolve(spec)]
+        return found
+
+    def _named(self, key: str, resolve: Callable[[Any], Any]) -> list[tuple[str, Any]]:
+        return self._each(key, lambda spec: [resolve(each) for each in entrants.expand(spec)])
+
+    def _at(self, key: str) -> Any:
+        return located(self.study.origin, key)
+
+    def settings(self) -> list[tuple[Setting, list[Arm]]]:
+        labels = entrants.mechanism_labels([amputation for _, amputation in self.holes])
+        holes = [(*pair, label) for pair, label in zip(self.holes, labels, strict=True)]
+        made = []
+        for data_key, source in self.sources:
+            default = "prediction" if source.first.target else "reconstruction"
+            evaluators = self.evaluators or [(data_key, choose(default, Evaluator))]
+            self._check_taken([choice for _, choice in evaluators])
+            with self._at(data_key):
+                fingerprint = self.digest(source.first, source.generate)
+            for (holes_key, amputation, mechanism), (key, evaluator) in itertools.product(
+                holes or [(data_key, None, "none")], evaluators
+            ):
+                with self._at(data_key):
+                    design = self._design(source, None, evaluator)
+                    trial = self.trials.make(design, 0, 0)
+                if amputation and amputation.rate:
+                    with self._at(holes_key):
+                        design = self._design(source, amputation, evaluator)
+                        trial = self.trials.make(design, 0, 0)
+                with self._at(key):
+                    made.append(self._setting(design, trial, evaluator, mechanism, fingerprint))
+        self._check_metric([metric.name for setting, _ in made for metric in setting.metrics])
+        return made
+
+    def _check_taken(self, evaluators: Sequence[Choice[Evaluator]]) -> None:
+        takes = tuple(kind for each in evaluators for kind in each.strategy.takes)
+        for key, choice in self.strategies:
+            if not isinstance(choice.strategy, takes):
+                with self._at(key):
+                    raise SettingsError(
+                        f"The {choice.strategy.kind} {choice.label!r} cannot be scored by "
+                        f"{listing(each.label for each in evaluators)}. Drop it, name a target, "
+                        "or choose another evaluator."
+                    )
+
+    def _check_metric(self, names: list[str]) -> None:
+        if self.study.metric not in (None, *names):
+            with self._at("metric"):
+                raise unknown("metric", self.study.metric, dict.fromkeys(names))
+
+    def _design(self, source: Source, holes: Amputation | None, by: Choice[Evaluator]) -> Design:
+        study, evaluator = self.study, by.strategy
+        if (evaluator.needs_target or evaluator.holds_out) and not source.first.target:
+            raise SettingsError(f"The evaluator {by.label!r} needs a target. Name that column.")
+        if not evaluator.holds_out:
+            return Design(source, holes, "all", 1, True, True, study.seed)
+        if source.first.n_test:
+            return Design(source, holes, "test", 1, True, study.ampute_test, study.seed)
+        settings = study.folds, study.stratify, study.ampute_test, study.seed
+        return Design(source, holes, "folds", *settings)
+
+    def _setting(
+        self, design: Design, trial: Trial, by: Choice[Evaluator], mechanism: str, fingerprint: str
+    ) -> tuple[Setting, list[Arm]]:
+        evaluator = by.strategy
+        with blaming(evaluator):
+            metrics = tuple(evaluator.metrics(trial.data))
+            if not metrics or not all(isinstance(metric, Metric) for metric in metrics):
+                raise TypeError("`metrics` must return a list of Metric")
+            choices = self._choices(by, trial)
+            caveats = [evaluator.caveat(choice) for choice in choices]
+        shared = digest(
+            library_versions()["lacunar"],
+            attrs.evolve(design, source=fingerprint),  # type: ignore[arg-type]
+            evaluator,
+            _distribution(evaluator),
+        )
+        arms = [Arm(design, evaluator, metrics, c, entrants.owner_of(c)) for c in choices]
+        entries = [_entry(c, caveat, shared) for c, caveat in zip(choices, caveats, strict=True)]
+        many = design.scheme == "folds" and design.source.first.n_train > _MANY_ROWS
+        repeats = self.study.repeats or (min(2, evaluator.repeats) if many else evaluator.repeats)
+        setting = Setting(
+            dataset=design.source.name,
+            mechanism=mechanism,
+            rate=float(design.amputation.rate) if design.amputation else 0.0,
+            evaluator=by.label,
+            fingerprint=fingerprint,
+            seed=int(design.seed),
+            scheme=design.scheme,
+            generated=design.source.generate is not None,
+            repeats=int(repeats),
+            folds=int(design.folds),
+            caption=_caption(design, trial, repeats),
+            metrics=tuple(sorted(metrics, key=lambda metric: metric.name != self.study.metric)),
+            entries=tuple(entries),
+        )
+        return setting, arms
+
+    def _choices(self, by: Choice[Evaluator], trial: Trial) -> list[Choice[Any]]:
+        evaluator = by.strategy
+        named = [choice for _, choice in self.strategies] or entrants.line_up(evaluator, trial.data)
+        choices = [choice for choice in named if isinstance(choice.strategy, evaluator.takes)]
+        if not choices:
+            raise SettingsError(f"The evaluator {by.label!r} can score none of the strategies.")
+        if not evaluator.uses_learner:
+            return choices
+        target = trial.data.target
+        return [e for each in choices for e in entrants.with_learners(each, self.learners, target)]
+
+
+def _entry(choice: Choice[Any], caveat: str, shared: str) -> Entry:
+    strategy, learner = choice.strategy, choice.host.learner
+    key = digest(shared, strategy, choice.host, _distribution(strategy))
+    label = learner.label if isinstance(learner, Learner) else ""
+    return Entry(key, choice.label, label, caveat, getattr(strategy, "attainable", True))
+
+
+def _caption(design: Design, trial: Trial, repeats: int) -> str:
+    rows = design.source.first
+    kind = " generated" if design.source.generate else ""
+    parts = [f"{rows.n_train:,}{kind} rows", f"{rows.table.n_columns:,} columns"]
+    holed = [trial.data.table]
+    if design.scheme == "folds" and design.ampute_test and trial.held_out:
+        holed.append(trial.held_out.table)
+    share = sum(t.holes.sum() for t in holed) / sum(t.holes.size for t in holed)
+    parts.append(f"{share:.1%} missing")
+    if rows.target:
+        parts.append(f"target {rows.target.column.name}")
+    by_group = " by group" if rows.groups is not None else ""
+    scheme = {
+        "all": "",
+        "folds": f"{design.folds} folds{by_group}, ",
+        "test": f"{rows.n_test:,} test rows, ",
+    }[design.scheme]
+    return f"{', '.join(parts)}; {scheme}{repeats:,} repeat{'s' * (repeats > 1)}"

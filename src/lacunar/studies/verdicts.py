@@ -1,0 +1,60 @@
+"""One plain sentence: which strategy to use, or that there is no clear winner."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from lacunar.studies.standings import Standing, Standings
+
+_MOST_NAMED = 3
+
+
+def verdict(standings: Sequence[Standings]) -> str:
+    if len(standings) == 1:
+        return _of_one(standings[0])
+    if not any(each.ranked for each in standings):
+        return "There is no winner: no strategy could be scored reliably in any setting."
+    wins = Counter(each.winner.name for each in standings if each.winner).most_common()
+    settings = f"{len(standings)} settings"
+    if not wins:
+        return f"There is no clear winner in any of the {settings}."
+    (name, count), *others = wins
+    if count == len(standings):
+        return f"Use {name}: it is clearly the best in {'both' if count == 2 else 'all'} settings."
+    if all(name in [place.name for place in each.leaders] for each in standings):
+        return f"Use {name}: it is clearly the best in {count} of {settings}, and behind in none."
+    rest = [f"{other} in {n}" for other, n in others]
+    listed = _series([f"{name} is clearly the best in {count} of {settings}", *rest])
+    return f"There is no clear winner overall: {listed}."
+
+
+def _of_one(standings: Standings) -> str:
+    if not standings.ranked:
+        return "There is no winner: no strategy could be scored reliably."
+    (best, *tied), metric = standings.leaders, standings.metric
+    if len(standings.ranked) == 1:
+        return f"There is no clear winner: only {best.name} could be ranked."
+    aim = {"lower": "lowest", "higher": "highest"}.get(str(metric.best))
+    quality = f"the {aim} {metric.name}" if aim else f"the {metric.name} nearest {metric.best:g}"
+    if not tied:
+        return f"Use {best.name}: it has {quality}, clearly ahead of the rest{_failing(best)}."
+    if all(math.isnan(place.behind.se) for place in tied):
+        return (
+            f"There is no clear winner: {best.name} has {quality}, but on too few trials to tell."
+        )
+    if all(place.behind.mean == place.behind.se == 0 for place in tied):
+        names = _series([place.name for place in standings.leaders])
+        return f"There is no clear winner: {names} share {quality}."
+    close = f"{_series([place.name for place in tied])} {'is' if len(tied) == 1 else 'are'}"
+    return f"There is no clear winner: {best.name} has {quality}, but {close} within chance of it."
+
+
+def _failing(place: Standing) -> str:
+    failed, fits = place.tally.failed, place.tally.failed + place.tally.succeeded
+    return f", though it failed in {failed:,} of {fits:,} fits" if failed else ""
+
+
+def _series(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED + 1:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
