@@ -57,7 +57,7 @@ class Verdict:
     p_value: Floats
     margin: Floats
 
-    def unless_weaker(self, other: "Verdict", where: Bools) -> "Verdict":
+    def unless_weaker(self, other: "Verdict", where: Bools | bool = True) -> "Verdict":
         """In the given places, the more cautious of the two."""
         return Verdict(
             np.where(where, np.minimum(self.statistic, other.statistic), self.statistic),

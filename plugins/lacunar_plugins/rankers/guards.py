@@ -1,7 +1,7 @@
 """Second opinions for where Welch's test rejects too often: few values, ties and skew.
 
-Each guard can only raise a p-value. Between two classes of one size they leave the statistic of
-a continuous feature as it is.
+Each guard can only raise a p-value. None touches a symmetric, continuous feature with ten or so
+values in each class.
 """
 
 import attrs
@@ -25,56 +25,53 @@ from lacunar_plugins.rankers.summaries import (
     weighted_mean,
 )
 
-# The chance that a class's variance exceeds the bound that its share of the df is taken from.
-_BOUND = 0.1
+# Set by simulation, as the loosest that holds classes of 1 to 4 under 1.3% at the 0.01 level.
+_DF_ALLOWANCE = 0.15
+# In squared standard errors: a normal sample shows this much skew, or uneven spread, by chance.
+_BY_CHANCE = 3.0
+_MOSTLY_TIED, _FAR_OFF = 0.5, 2 / 3
 _STEPS = 4
 
 
 @attrs.frozen(eq=False)
 class Shape:
-    """How each feature's residuals depart from a normal sample."""
+    """How each feature's residuals depart from a normal sample of even spread."""
 
     variance: Floats
     skewness: Floats
-    kurtosis: Floats
-    """In excess of the normal's."""
+    unevenness: Floats
+    """The share by which uneven spread along a numeric target adds to the slope's variance."""
     ties: Floats
     """The chance that two observed values are equal."""
-    two_valued: Bools
 
     @classmethod
     def of(cls, values: Floats, summary: Summary, residuals: Residuals) -> "Shape":
         """`values` is (features, rows), with NaN in the holes."""
         count = summary.count.sum(axis=1)
-        third, fourth, pairs, distinct = np.empty((4, len(values)))
+        third, pairs, unevenness = np.zeros((3, len(values)))
         for block in blocks(*values.shape):
             squares = residuals.values[block] ** 2
             third[block] = row_dots(squares, residuals.values[block])
-            fourth[block] = row_dots(squares, squares)
-            pairs[block], distinct[block] = _ties(values[block], count[block])
+            pairs[block] = _equal_pairs(values[block])
+            if not summary.design.target.is_classes:
+                leverage = summary.regressors(block, residuals.seen[block]) ** 2
+                unevenness[block] = _unevenness(squares, leverage, count[block].clip(min=1))
         variance = (summary.scatter.sum(axis=1) / count).clip(min=NO_VARIANCE)
-        return cls(
-            variance,
-            third / count / variance**1.5,
-            fourth / count / variance**2 - 3,
-            pairs / (count * (count - 1) / 2).clip(min=1),
-            distinct <= 2,
-        )
+        skewness = _beyond_chance(third / count / variance**1.5, 6 / count)
+        return cls(variance, skewness, unevenness, pairs / (count * (count - 1) / 2).clip(min=1))
 
 
 def guarded(summary: Summary, contrast: Contrast, shape: Shape, where: Bools) -> Verdict:
-    """Welch's test, and in the given places the most cautious of it and its guards."""
-    verdict = welch(summary, contrast)
-    if where.any():
-        for opinion in (summary, _under_the_null(summary, shape)):
-            verdict = verdict.unless_weaker(_with_few_values(opinion, contrast), where)
-    return verdict
+    """Welch's test, and in the given places the most cautious of it and its guards.
 
-
-def upper_bound(variance: Floats, df: Floats) -> Floats:
-    from scipy import special
-
-    return np.asarray(variance * df / special.chdtri(df, 1 - _BOUND))
+    Elsewhere it is overruled only where it is far off for a feature that is mostly one value:
+    a small class that lacks a rare value by chance would seem to differ beyond all doubt.
+    """
+    plain = cautious = welch(summary, contrast)
+    for opinion in (summary, _under_the_null(summary, shape)):
+        cautious = cautious.unless_weaker(_with_few_values(opinion, contrast))
+    far_off = (shape.ties > _MOSTLY_TIED) & (cautious.statistic < _FAR_OFF * plain.statistic)
+    return plain.unless_weaker(cautious, where | far_off)
 
 
 def _under_the_null(summary: Summary, shape: Shape) -> Summary:
@@ -84,50 +81,47 @@ def _under_the_null(summary: Summary, shape: Shape) -> Summary:
     variance, which moves by the third moment over the second for each unit of the mean. And in a
     feature with ties, a few values can all be equal by chance.
     """
-    total = summary.count.sum(axis=1, keepdims=True)
-    within = shape.variance[:, None]
-    variance = summary.variance
+    within, departure = shape.variance[:, None], summary.departure
     if summary.design.target.is_classes:
-        gaps = -summary.departure
-        skewness = shape.skewness[:, None]
-        # A normal sample shows some skewness too, so only what exceeds its error counts.
-        skewness = skewness * (1 - 6 / total / (skewness**2).clip(min=NO_VARIANCE)).clip(min=0)
-        moved = variance + skewness * np.sqrt(within) * gaps / summary.information
-        variance = np.maximum(moved, variance / 4)
-        explained = (summary.count * gaps**2).sum(axis=1, keepdims=True)
+        movement = shape.skewness[:, None] * np.sqrt(within) * departure / summary.information
+        variance = np.maximum(summary.variance - movement, summary.variance / 4)
     else:
-        explained = summary.information * summary.estimate**2
+        variance = summary.variance * (1 + shape.unevenness[:, None])
+    explained = (summary.information * departure**2).sum(axis=1, keepdims=True)
+    total = within + explained / summary.count.sum(axis=1, keepdims=True)
     chance = (2 * shape.ties[:, None] / summary.df.clip(min=1)).clip(max=1)
-    floor = chance * (within + explained / total) / summary.information
-    return attrs.evolve(summary, variance=np.maximum(variance, floor))
+    return attrs.evolve(
+        summary, variance=np.maximum(variance, chance * total / summary.information)
+    )
 
 
 def _with_few_values(summary: Summary, contrast: Contrast) -> Verdict:
     """A small class whose variance is low by chance shrinks Welch's standard error and raises
-    his df at once. So the df take each class's share from an upper bound on its variance.
+    his df at once. So the df may not go far above those that equal variances would give.
     """
-    df = summary.df.clip(min=1)
-    bound = upper_bound(summary.variance, df)
+    df, variance = contrast.parts(summary.df.clip(min=1)), contrast.parts(summary.variance)
+    most = satterthwaite(1 / (df + 1), df) + _DF_ALLOWANCE * df.min(axis=1) ** 2
     verdict = t_test(
         contrast.effect(summary.estimate),
-        contrast.parts(summary.variance).sum(axis=1),
-        satterthwaite(contrast.parts(bound), contrast.parts(df)),
+        variance.sum(axis=1),
+        np.minimum(satterthwaite(variance, df), most),
         n_contrasts(summary),
     )
-    if df.shape[1] <= 2:
+    if len(summary.design.codes) <= 2:
         return verdict
-    statistic, p_value = _several(summary, bound)
-    two_left = summary.usable.sum(axis=1) == 2
-    return Verdict(statistic, np.where(two_left, verdict.p_value, p_value), verdict.margin)
+    n_classes, several = summary.usable.sum(axis=1), welch(summary, contrast)
+    small = np.where(summary.usable, summary.df, np.inf).min(axis=1) < n_classes + 2
+    several = several.unless_weaker(Verdict(*_several(summary), verdict.margin), small)
+    return several.unless_weaker(verdict, n_classes == 2)
 
 
-def _several(summary: Summary, bound: Floats) -> tuple[Floats, Floats]:
+def _several(summary: Summary) -> tuple[Floats, Floats]:
     """After Alexander and Govern (1994): each class's t against a common mean becomes a normal
     deviate. The common mean is the likeliest under the t laws, so no class can seize it.
     """
     from scipy import special
 
-    df, weights = summary.df.clip(min=1), summary.usable / bound
+    df, weights = summary.df.clip(min=1), summary.usable * summary.information
     for _ in range(_STEPS):
         gaps = summary.estimate - weighted_mean(summary.estimate, weights)
         weights = summary.usable * df / (df * summary.variance + gaps**2)
@@ -137,12 +131,26 @@ def _several(summary: Summary, bound: Floats) -> tuple[Floats, Floats]:
     return np.sqrt(total), special.chdtrc(summary.usable.sum(axis=1).clip(min=2) - 1, total)
 
 
-def _ties(values: Floats, count: Floats) -> tuple[Floats, Floats]:
-    """In each row, the number of equal pairs and of distinct values."""
+def _unevenness(squares: Floats, leverage: Floats, count: Floats) -> Floats:
+    """White's (1980) variance of a slope over the classical one, less 1."""
+    squares, leverage = (
+        each / (each.sum(axis=1) / count).clip(min=NO_VARIANCE)[:, None]
+        for each in (squares, leverage)
+    )
+    noise = (row_dots(squares, squares) / count - 1) * (row_dots(leverage, leverage) / count - 1)
+    return _beyond_chance((row_dots(squares, leverage) / count - 1).clip(min=0), abs(noise) / count)
+
+
+def _beyond_chance(estimate: Floats, variance: Floats) -> Floats:
+    """0 where chance could explain the estimate, and nearly all of it where chance cannot."""
+    kept = 1 - (_BY_CHANCE * variance / (estimate**2).clip(min=NO_VARIANCE)) ** 2
+    return np.asarray(estimate * kept.clip(min=0))
+
+
+def _equal_pairs(values: Floats) -> Floats:
     ordered = np.sort(np.fmin(values, np.inf), axis=1)  # NaN would slow the sort.
     equal = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < np.inf)
     if not equal.any():
-        return np.zeros(len(values)), count
+        return np.zeros(len(values))
     position = np.arange(1, values.shape[1])
-    earlier_equals = position - np.maximum.accumulate(position * ~equal, axis=1)
-    return earlier_equals.sum(axis=1), count - equal.sum(axis=1)
+    return np.asarray((position - np.maximum.accumulate(position * ~equal, axis=1)).sum(axis=1))

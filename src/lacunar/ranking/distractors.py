@@ -1,5 +1,7 @@
 """Shuffled copies of real features, which show what a ranker makes of irrelevant ones."""
 
+import itertools
+
 import attrs
 import numpy as np
 
@@ -8,21 +10,24 @@ from lacunar.tables import Table
 
 
 def with_distractors(features: Table, count: int, rng: np.random.Generator) -> Table:
-    """The features followed by `count` distractors, copied evenly from them.
-
-    Only the observed values are shuffled: a copy's holes depend on whatever the original's do.
-    """
+    """The features followed by `count` distractors, copied evenly from them."""
     sources = np.resize(rng.permutation(features.n_columns), count)
-    copies = features.values.T[sources]
-    taken, columns = set(features.names), []
-    for number, (source, copy) in enumerate(zip(sources, copies, strict=True), start=1):
-        observed = np.flatnonzero(~features.holes[:, source])
-        copy[observed] = rng.permutation(copy[observed])
-        name = f"distractor {number}"
-        while name in taken:
-            name += "_"
-        columns.append(attrs.evolve(features.columns[source], name=name))
-    return features.join(Table(copies.T, tuple(columns)))
+    return features.join(as_distractors(shuffled(features.select(sources), rng), features))
+
+
+def shuffled(table: Table, rng: np.random.Generator) -> Table:
+    """Each column's observed values in random order. Holes stay, and so do their causes."""
+    copies = table.values.T.copy()
+    for copy, holes in zip(copies, table.holes.T, strict=True):
+        copy[~holes] = rng.permutation(copy[~holes])
+    return table.with_values(copies.T)
+
+
+def as_distractors(copies: Table, beside: Table) -> Table:
+    """The copies under names that the other table does not use."""
+    taken = set(beside.names)
+    free = (name for n in itertools.count(1) if (name := f"distractor {n}") not in taken)
+    return Table(copies.values, tuple(attrs.evolve(c, name=next(free)) for c in copies.columns))
 
 
 def empirical_p(scores: Floats, distractors: Floats) -> Floats:

@@ -15,7 +15,7 @@ TOO_FEW = "too few values"
 def prepare(features: Table, target: Target) -> tuple[Table, Target, Ints]:
     """The features and target as `Ranker` promises them, and the positions of those features."""
     features, target = with_known_target(features, target)
-    kept = np.flatnonzero(flags(features, count_observed(features)) == "")
+    kept = np.flatnonzero(flags(features) == "")
     return features.select(kept), target, kept
 
 
@@ -35,14 +35,9 @@ def with_known_target(features: Table, target: Target) -> tuple[Table, Target]:
     return features, target
 
 
-def count_observed(features: Table) -> Ints:
-    # Packing first is several times quicker than summing booleans.
-    holes = np.bitwise_count(np.packbits(features.holes.T, axis=1))
-    return np.asarray(features.n_rows - holes.sum(axis=1, dtype=np.int64))
-
-
-def flags(features: Table, n_observed: Ints) -> NDArray[np.object_]:
+def flags(features: Table) -> NDArray[np.object_]:
     """For each feature, why it cannot be ranked, or "" if it can."""
+    n_observed = features.n_rows - features.n_holes
     reasons = np.full(features.n_columns, "", dtype=object)
     reasons[n_observed < MIN_OBSERVED] = TOO_FEW
     constant = np.fmin.reduce(features.values) == np.fmax.reduce(features.values)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.errors import SettingsError
 from lacunar.strategies import Note
+from lacunar.tables import q_values
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -38,11 +39,8 @@ class Ranking:
         """Benjamini and Hochberg's (1995), over the features that are not flagged."""
         if not self.valid_p_values:
             return np.full(len(self.names), np.nan)
-        tested = np.flatnonzero(self.flag == "")
-        falling = tested[np.argsort(-self.p_value[tested])]
-        bounds = self.p_value[falling] * len(tested) / np.arange(len(tested), 0, -1)
-        q_value = np.ones(len(self.names))
-        q_value[falling] = np.minimum.accumulate(bounds)
+        q_value, tested = np.ones(len(self.names)), self.flag == ""
+        q_value[tested] = q_values(self.p_value[tested])
         return q_value
 
     @functools.cached_property

@@ -11,7 +11,7 @@ from lacunar.errors import SettingsError, listing
 from lacunar.ranking.checks import checked
 from lacunar.ranking.distractors import empirical_p, with_distractors
 from lacunar.ranking.levels import best_level
-from lacunar.ranking.preparation import TOO_FEW, count_observed, flags, with_known_target
+from lacunar.ranking.preparation import TOO_FEW, flags, with_known_target
 from lacunar.ranking.rankings import Ranking
 from lacunar.registry import choose
 from lacunar.strategies import Note, Ranker, Scores, blaming
@@ -29,8 +29,7 @@ def rank_table(
     n_skipped = np.count_nonzero(~target.known)
     features, target = with_known_target(features, target)
     _require_fit(choice.strategy, target)
-    n_observed = count_observed(features)
-    flag = flags(features, n_observed)
+    flag = flags(features)
     kept = np.flatnonzero(flag == "")
 
     shown, scores = features.select(kept), Scores(np.empty(0), untested=np.empty(0, dtype=bool))
@@ -66,7 +65,7 @@ def rank_table(
         ci_high=spread(scores.ci_high),
         p_value=spread(scores.p_value, 1.0 if valid or scores.p_value is not None else np.nan),
         empirical_p=spread(empirical_p(scores.score, null), 1.0) if distractors else None,
-        n_observed=n_observed,
+        n_observed=features.n_rows - features.n_holes,
         helpers=helpers,
         contrast=spread(scores.contrast, "", object),
         flag=flag,
@@ -80,7 +79,7 @@ def _score(ranker: Ranker, features: Table, target: Target, rng: np.random.Gener
             return checked(ranker.score(features, target, rng), features, ranker)
     encoding = Encoding.fit(features)
     encoded = encoding.encode(features)
-    varied = np.flatnonzero(flags(encoded, count_observed(encoded)) == "")  # Drops unused levels.
+    varied = np.flatnonzero(flags(encoded) == "")  # Drops unused levels.
     encoded = encoded.select(varied)
     return best_level(_score(ranker, encoded, target, rng), encoded, encoding.sources[varied])
 

@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 
 from lacunar.arrays import Floats, Ints
-from lacunar_plugins.rankers.guards import upper_bound
-from lacunar_plugins.rankers.summaries import NO_VARIANCE, Residuals, Summary, blocks
+from lacunar_plugins.rankers.summaries import NO_VARIANCE, Residuals, Summary, blocks, weighted_mean
 
 _RIDGE = 1e-10
 
@@ -26,10 +25,8 @@ def adjusted(summary: Summary, residuals: Residuals, helpers: Ints) -> Summary:
             entries[:, own] = _adjust(own, helpers[own, :k], summary, residuals)
     estimate, variance, df = entries
     # The guards reckon in rows, and a helper is worth the rows that would gain as much.
-    gain = (summary.usable * summary.variance).sum(axis=1) / (summary.usable * variance).sum(
-        axis=1
-    ).clip(min=1e-300)
-    information = summary.information * gain.clip(min=1)[:, None]
+    gain = weighted_mean(summary.variance / variance, summary.usable * variance)
+    information = summary.information * gain.clip(min=1)
     return attrs.evolve(
         summary, estimate=estimate, variance=variance, df=df, information=information
     )
@@ -85,8 +82,9 @@ def _adjust(own: Ints, helpers: Ints, summary: Summary, residuals: Residuals) ->
     # For normal terms this is their number; heavy tails make it fewer.
     helper_df = 3 * from_helpers**2 / design.sums(np.square(borrowed**2)).clip(min=1e-300)
     helper_df = np.minimum(helper_df, summary.df[helpers].max(axis=1)).clip(min=1)
-    bounds = upper_bound(from_errors, fit.df.clip(min=1)), upper_bound(from_helpers, helper_df)
-    df = (bounds[0] + bounds[1]) ** 2 / (bounds[0] ** 2 / fit.df + bounds[1] ** 2 / helper_df)
+    df = (from_errors + from_helpers) ** 2 / (from_errors**2 / fit.df + from_helpers**2 / helper_df)
+    # A few errors that are small by chance must not pass the df on to the helpers.
+    df = np.minimum(df, fit.df * (1 + fit.df / 2))
     return np.stack([estimate, variance, df * summary.usable[own]])
 
 

@@ -22,7 +22,7 @@ SHORTLIST = 10
 _MAX_CANDIDATES = 20_000
 _DF_PER_HELPER = 8
 # The chance that a feature takes a helper when no column is related to it.
-_BY_CHANCE, _BY_CHANCE_WITHIN_CLASSES = 0.02, 0.002
+_BY_CHANCE, _BY_CHANCE_WITHIN_CLASSES = 0.02, 0.005
 _LEAST_USE = 0.02
 _NEARLY_COMPLETE = 0.9
 _SHIFTED = 4.0
