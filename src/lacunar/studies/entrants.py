@@ -53,9 +53,12 @@ def choose_strategy(spec: Any) -> Choice[Any]:
     return choose(spec, *_KINDS)
 
 
-def line_up(evaluator: Evaluator, data: Sample) -> list[Choice[Any]]:
-    names = evaluator.line_up(data)
-    return [choose_strategy(n) for n in names or plugins().names(*evaluator.takes)]
+def line_up(evaluator: Evaluator, data: Sample, learners: Sequence[Learner]) -> list[Choice[Any]]:
+    """The evaluator's usual strategies, and doing nothing if a learner can take the holes."""
+    names = list(evaluator.line_up(data) or plugins().names(*evaluator.takes))
+    if data.target and any(learner.takes_holes(data.target) for learner in learners):
+        names.append(Native.name)
+    return [choose_strategy(name) for name in names]
 
 
 def with_learners(

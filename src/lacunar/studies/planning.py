@@ -18,6 +18,7 @@ from lacunar.studies.identity import digest, library_versions
 from lacunar.studies.layout import Entry, Layout, Setting
 from lacunar.studies.learners import Learner, choose_learner
 from lacunar.studies.loading import load
+from lacunar.studies.recipes import recipe
 from lacunar.studies.sources import Design, Source, Trials
 from lacunar.studies.study import Study, listed
 from lacunar.studies.study_files import located, read_study
@@ -82,7 +83,8 @@ def plan_study(described: Any) -> Plan:
     owners = [_distribution(s) for arm in planned for s in (arm.evaluator, arm.choice.strategy)]
     versions = library_versions() | {name: version for name, version in owners if version}
     name = first.name or ", ".join(dict.fromkeys(s.dataset for s in settings.values()))
-    layout = Layout(name, tuple(settings.values()), versions, first.origin.rerun, first.origin.text)
+    rerun = first.origin.rerun or recipe(studies)
+    layout = Layout(name, tuple(settings.values()), versions, rerun, first.origin.text)
     files = {path: None for arm in planned for path in arm.design.source.files}
     return Plan(layout, planned, tuple(arms), limits, tuple(files))
 
@@ -225,7 +227,8 @@ class _Planner:
 
     def _choices(self, by: Choice[Evaluator], trial: Trial) -> list[Choice[Any]]:
         evaluator = by.strategy
-        named = [choice for _, choice in self.strategies] or entrants.line_up(evaluator, trial.data)
+        named = [choice for _, choice in self.strategies]
+        named = named or entrants.line_up(evaluator, trial.data, self.learners)
         choices = [choice for choice in named if isinstance(choice.strategy, evaluator.takes)]
         if not choices:
             raise SettingsError(f"The evaluator {by.label!r} can score none of the strategies.")

@@ -143,17 +143,18 @@ class Results:
         """Write one HTML file that needs no network."""
         from lacunar.studies.reporting import page
 
-        write_text(path, page(self.layout, self.standings(), self.notes))
+        write_text(path, page(self.layout, self.standings(), self._warnings()))
 
     def warn(self) -> None:
         """Issue each strategy's commonest warnings, once."""
-        warned = self.notes[self.notes["warn"].astype(bool)]
-        counts = warned.groupby(["strategy", "message"], as_index=False)[["fits"]].sum()
-        counts = counts.sort_values("fits", ascending=False, kind="stable")
-        for strategy, message, fits in (
-            counts.groupby("strategy").head(_WARNINGS_FOR_A_STRATEGY).values
-        ):
+        for strategy, message, fits in self._warnings().to_numpy():
             warn(f"{strategy}, in {fits:,} fit{'s' * (fits > 1)}: {message}")
+
+    def _warnings(self) -> pd.DataFrame:
+        warned = self.notes[self.notes["warn"].astype(bool)].rename(columns={"message": "warning"})
+        counts = warned.groupby(["strategy", "warning"], as_index=False)[["fits"]].sum()
+        counts = counts.sort_values("fits", ascending=False, kind="stable")
+        return counts.groupby("strategy").head(_WARNINGS_FOR_A_STRATEGY)
 
     def _tests(self, setting: Setting, entry: Entry, other: Entry, metric: str) -> Iterator[Any]:
         theirs = dict(self._store.rows(other.key, setting.repeats, metric))
