@@ -40,7 +40,7 @@ def fitted(estimator, rows):
 
 
 def fill(estimator, rows):
-    return clone(estimator).fit_transform(arrays(rows)[1])
+    return estimator.fit_transform(arrays(rows)[1])
 
 
 def fill_error(rows, filled):
@@ -53,7 +53,7 @@ def one_row(estimator, method):
 
 
 def fit(estimator, rows):
-    return clone(estimator).fit(*arrays(rows)[1:])
+    return estimator.fit(*arrays(rows)[1:])
 
 
 def test_error(model):

@@ -86,7 +86,7 @@ class Inference(Evaluator):
         else:
             tables = impute_table(data.table, choice, trial.own("impute"), data.target)
             yield from tables.notes
-        fits = [_fit(model, table, data.target) for table in tables]
+        fits = model.fit_each(_frame(table, data.target) for table in tables)
         pooled = _combined(fits)
         low, high = pooled.interval(self.level)
         for term, value in truth.items():
@@ -106,7 +106,7 @@ class Inference(Evaluator):
 
     def _truth(self, model: "FormulaModel", data: Sample) -> dict[str, float]:
         population = BeforeAmputation().rows(data) if self.truth else _population(data)
-        fit = _fit(model, population.table, population.target)
+        fit = model(_frame(population.table, population.target))
         for term in self.truth or ():
             if term not in fit.terms:
                 raise unknown("term", term, fit.terms)
@@ -129,10 +129,10 @@ def _sampled(trial: Trial) -> Sample:
     return attrs.evolve(sample, table=trial.ampute(sample.before, sample.target))
 
 
-def _fit(model: "FormulaModel", table: Table, target: Target | None) -> "Estimates":
+def _frame(table: Table, target: Target | None) -> Any:
     from lacunar.tables import to_frame
 
-    return model(to_frame(table.join(target.as_table()) if target else table))
+    return to_frame(table.join(target.as_table()) if target else table)
 
 
 def _combined(fits: list["Estimates"]) -> "Combined":

@@ -19,16 +19,19 @@ class Constants:
     fills: Floats
 
     @classmethod
-    def fit(cls, table: Table, centre: Callable[[Floats], float]) -> "Constants":
-        """`centre` for numbers; for categories the mode, and the first level among ties."""
-        fills = np.empty(table.n_columns)
-        for j, column in enumerate(table.columns):
-            observed = table.observed(j)
-            if column.categorical:
-                fills[j] = np.bincount(observed.astype(np.int64)).argmax()
-            else:
-                fills[j] = centre(observed)
+    def fit(cls, table: Table, centres: Callable[[Table], Floats]) -> "Constants":
+        """`centres` for numbers; for categories the mode, and the first level among ties."""
+        fills, numeric = np.empty(table.n_columns), np.flatnonzero(table.n_levels == 0)
+        fills[numeric] = centres(table.select(numeric))
+        for j in np.flatnonzero(table.n_levels).tolist():
+            fills[j] = np.bincount(table.observed(j).astype(np.int64)).argmax()
         return cls(fills)
 
     def fill(self, table: Table, rng: np.random.Generator) -> Floats:
         return np.where(table.holes, self.fills, table.values)
+
+
+def means(table: Table) -> Floats:
+    # `fmax` and `fmin` turn a hole into zero without branching, which `nansum` does not.
+    sums = np.fmax(table.values, 0).sum(axis=0) + np.fmin(table.values, 0).sum(axis=0)
+    return np.asarray(sums / (table.n_rows - table.n_holes))

@@ -8,7 +8,7 @@ import numpy as np
 from lacunar import hookimpl
 from lacunar.strategies import Imputer
 from lacunar.tables import Table
-from lacunar_plugins.imputers.constants import TRAITS, Constants
+from lacunar_plugins.imputers.constants import TRAITS, Constants, means
 
 
 @attrs.frozen
@@ -22,7 +22,7 @@ class Mean(Imputer):
     traits = TRAITS
 
     def fit(self, table: Table, rng: np.random.Generator) -> Constants:
-        return Constants.fit(table, np.mean)
+        return Constants.fit(table, means)
 
 
 @hookimpl

@@ -28,7 +28,8 @@ def checked(returned: Any, table: Table, imputer: str) -> Floats:
     if not np.isfinite(values).all():
         refuse("left a hole", np.isnan(values))
         refuse("filled an infinite value", np.isinf(values))
-    refuse("filled a code that is not a level", invalid_codes(values, table))
+    if table.n_levels.any():
+        refuse("filled a code that is not a level", invalid_codes(values, table))
     return values
 
 

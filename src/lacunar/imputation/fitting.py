@@ -80,7 +80,7 @@ def impute_table(
     if len(fills) != m:
         raise PluginError(f"The imputer {strategy.name!r} made {len(fills)} imputations, not {m}.")
 
-    indicated = np.flatnonzero(table.holes.any(axis=0) & choice.host.indicators)
+    indicated = np.flatnonzero((table.n_holes > 0) & choice.host.indicators)
     model = TableModel(
         table.columns, target.column if target else None, view, tuple(fitted), indicated
     )

@@ -1,6 +1,8 @@
 """Linear, logistic and Poisson models from a formula, with the same terms on every table."""
 
+import itertools
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,18 +16,21 @@ from lacunar.errors import DataError, SettingsError, listing, unknown, warn
 from lacunar.imputation.analyses import Estimates
 
 FAMILIES = ("linear", "logistic", "poisson")
+_CELLS_STACKED = 500_000
 
 
 def require_plain_formula(text: str) -> None:
     """Refuse a formula that would run code. Files that are only data must pass this."""
-    formula = _parse(text)
-    for term in (*formula.lhs, *formula.rhs):
-        for factor in term.factors:
-            if factor.eval_method.value == "python":
-                raise SettingsError(
-                    f"The formula may hold only column names and the operators + - : * here, "
-                    f"not the expression {factor.expr!r}. Add it to the table as a column."
-                )
+    if expressions := _expressions(_parse(text)):
+        raise SettingsError(
+            f"The formula may hold only column names and the operators + - : * here, "
+            f"not the expression {expressions[0]!r}. Add it to the table as a column."
+        )
+
+
+def _expressions(formula: Any) -> list[str]:
+    factors = [factor for term in (*formula.lhs, *formula.rhs) for factor in term.factors]
+    return [factor.expr for factor in factors if factor.eval_method.value == "python"]
 
 
 class FormulaModel:
@@ -40,8 +45,28 @@ class FormulaModel:
         self._text, self._family = formula, family
         self._formula = _parse(formula)
         self._spec: Any = None
+        self._columns: Iterable[object] = ()
 
     def __call__(self, frame: pd.DataFrame) -> Estimates:
+        return self.fit_each([frame])[0]
+
+    def fit_each(self, frames: Iterable[pd.DataFrame]) -> list[Estimates]:
+        """Fit the completions of one table."""
+        remaining, fits = iter(frames), []
+        for first in remaining:
+            self._columns = first.columns
+            # Building a design has a fixed cost that small tables can share, unless an
+            # expression such as `center(x)` would then look across them.
+            room = 0 if _expressions(self._formula) else _CELLS_STACKED // max(first.size, 1)
+            batch = [first, *itertools.islice(remaining, room)]
+            stacked = _modelled(pd.concat(batch), self._text)
+            if len(batch) == 1 or (_alike(batch) and not stacked.isna().to_numpy().any()):
+                fits += self._fit_parts(stacked, len(batch))
+            else:
+                fits += map(self, batch)
+        return fits
+
+    def _fit_parts(self, frame: pd.DataFrame, n_parts: int) -> list[Estimates]:
         response, design = self._matrices(frame)
         terms = tuple(map(str, design.model_spec.column_names))
         labelled = [
@@ -52,23 +77,26 @@ class FormulaModel:
             raise DataError(f"The response of {self._text!r} must be one number or two labels.")
         if len(design) < len(frame):
             warn(f"{len(frame) - len(design):,} rows still have holes and are left out.")
-        outcome = np.asarray(response, dtype=np.float64)[:, -1]
-        return _fit(family, outcome, np.asarray(design, dtype=np.float64), terms)
+        outcomes = np.split(np.asarray(response, dtype=np.float64)[:, -1], n_parts)
+        designs = np.split(np.asarray(design, dtype=np.float64), n_parts)
+        return [_fit(family, y, x, terms) for y, x in zip(outcomes, designs, strict=True)]
 
     def _matrices(self, frame: pd.DataFrame) -> Any:
         if self._spec is not None:
-            return self._spec.get_model_matrix(_modelled(frame, self._text))
+            return self._spec.get_model_matrix(frame)
         try:
-            matrices = self._formula.get_model_matrix(
-                _modelled(frame, self._text), output="numpy", context={}
-            )
+            matrices = self._formula.get_model_matrix(frame, output="numpy", context={})
         except (FormulaicError, ValueError, TypeError) as error:
             raise SettingsError(
                 f"Cannot use the formula {self._text!r}: {str(error).splitlines()[0]} The columns "
-                f"are {listing(frame.columns)}; put odd names in `backticks`."
+                f"are {listing(self._columns)}; put odd names in `backticks`."
             ) from error
         self._spec = matrices.model_spec
         return matrices
+
+
+def _alike(frames: list[pd.DataFrame]) -> bool:
+    return len({(len(frame), *frame.columns, *frame.dtypes) for frame in frames}) == 1
 
 
 def _parse(text: str) -> Any:

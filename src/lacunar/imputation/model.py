@@ -35,10 +35,11 @@ class View:
         return self.encoding.encode(prepared) if self.encoding else prepared
 
     def fills(self, returned: object, shown: Table, prepared: Table, table: Table) -> Floats:
+        return self.preparation.fills(self.decoded(returned, shown, prepared), table)
+
+    def decoded(self, returned: object, shown: Table, prepared: Table) -> Floats:
         values = checked(returned, shown, self.imputer)
-        if self.encoding:
-            values = self.encoding.decode(values, prepared)
-        return self.preparation.fills(values, table)
+        return self.encoding.decode(values, prepared) if self.encoding else values
 
 
 @storable("table-model")
@@ -63,12 +64,16 @@ class TableModel:
         prepared = self.view.preparation.narrow(joint)
         shown = self.view.shown(prepared)
         n_holes = np.count_nonzero(table.holes)
-        for fitted, stream in zip(self.fitted, rng.spawn(len(self.fitted)), strict=True):
+        for fitted in self.fitted:
             if not n_holes:
                 yield table
                 continue
-            returned = self._call(fitted, shown, stream) if fitted else shown.values
-            yield complete(table, self.view.fills(returned, shown, prepared, joint)[:n_holes])
+            returned = self._call(fitted, shown, rng) if fitted else shown.values
+            if self.view.preparation.changes_nothing:
+                values = self.view.decoded(returned, shown, prepared)
+                yield table.with_values(values[:, : table.n_columns].copy(order="F"))
+            else:
+                yield complete(table, self.view.fills(returned, shown, prepared, joint)[:n_holes])
 
     def indicators(self, table: Table, taken: Iterable[str] = ()) -> Table:
         """A 0/1 column for each indicated column of a table that still has its holes."""

@@ -15,7 +15,7 @@ _LITTLE_OBSERVED = 0.25
 
 def host_notes(imputed: ImputedTable) -> Iterator[Note]:
     table, preparation = imputed.joint, imputed.model.view.preparation
-    n_observed = table.n_rows - table.holes.sum(axis=0)
+    n_observed = table.n_rows - table.n_holes
     has_holes = n_observed < table.n_rows
     identifier = np.array([column.kind == "identifier" for column in table.columns])
     constant = ~np.isnan(preparation.constants)
@@ -39,7 +39,7 @@ def host_notes(imputed: ImputedTable) -> Iterator[Note]:
 
 def _outside_range(imputed: ImputedTable) -> Bools:
     table = imputed.joint
-    counts = table.holes.sum(axis=0)
+    counts = table.n_holes
     holed = np.flatnonzero(counts)
     starts = (np.cumsum(counts) - counts)[holed]
     low, high = np.fmin.reduce(table.values)[holed], np.fmax.reduce(table.values)[holed]
@@ -52,7 +52,7 @@ def _outside_range(imputed: ImputedTable) -> Bools:
 
 def _never_together(table: Table, modelled: Bools, most: int = 200) -> list[str]:
     # Of two columns that never meet, one is at least half holes.
-    sparse = np.flatnonzero(modelled & (2 * table.holes.sum(axis=0) >= table.n_rows))
+    sparse = np.flatnonzero(modelled & (2 * table.n_holes >= table.n_rows))
     observed = np.packbits(~table.holes.T, axis=1) if len(sparse) else np.empty((0, 0), np.uint8)
     pairs: set[tuple[int, int]] = set()
     for j in sparse:

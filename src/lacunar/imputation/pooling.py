@@ -69,8 +69,7 @@ def pool(
     if isinstance(analysis, str):
         from lacunar.imputation.formulas import FormulaModel
 
-        model = FormulaModel(analysis, family)
-        fits = [model(as_frame(table)) for table in tables]
+        fits = FormulaModel(analysis, family).fit_each(map(as_frame, tables))
     elif family is None:
         fits = [Estimates.of(analysis(table)) for table in tables]
     else:

@@ -3,12 +3,13 @@
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
 from lacunar.tables import Column, Table
 
 # With fewer observed values, two distinct ones say nothing about a column being binary.
 _ROWS_TO_TELL_BINARY = 10
+_ROWS_TO_TRY = 32
 
 
 @storable("preparation")
@@ -31,10 +32,10 @@ class Preparation:
         low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
         modelled = np.array([column.kind != "identifier" for column in table.columns])
         kept = np.flatnonzero(modelled & (low < high))
-        n_observed = table.n_rows - table.holes.sum(axis=0)
-        n_extreme = ((table.values == low) | (table.values == high)).sum(axis=0)
-        zero_one = (low == 0) & (high == 1)
-        binary = (n_extreme == n_observed) & (zero_one | (n_observed >= _ROWS_TO_TELL_BINARY))
+        telling = (low == 0) & (high == 1) | (table.n_rows - table.n_holes >= _ROWS_TO_TELL_BINARY)
+        # The first rows rule out most columns.
+        binary = telling & _nothing_between(table.values[:_ROWS_TO_TRY], low, high)
+        binary[binary] = _nothing_between(table.values[:, binary], low[binary], high[binary])
         columns, recoded = [], {}
         for position, j in enumerate(kept.tolist()):
             column = table.columns[j]
@@ -49,8 +50,14 @@ class Preparation:
             columns.append(column)
         return cls(kept, tuple(columns), recoded, np.where(modelled & (low == high), low, np.nan))
 
+    @property
+    def changes_nothing(self) -> bool:
+        return len(self.kept) == len(self.constants) and not self.recoded
+
     def narrow(self, table: Table) -> Table:
         """The table as the imputer sees it. A value that has no code becomes a hole."""
+        if self.changes_nothing:
+            return table
         values = table.select(self.kept).values
         for position, originals in self.recoded.items():
             column = values[:, position]
@@ -66,9 +73,8 @@ class Preparation:
 
         A hole in an identifier or an empty column gets NaN.
         """
-        counts = table.holes.sum(axis=0)
-        holes = table.holes.T[self.kept]
-        kept_fills = completed.T[holes]
+        counts = table.n_holes
+        kept_fills = completed.T.compress(table.holes.T[self.kept].ravel())
         ends = np.cumsum(counts[self.kept])
         for position, originals in self.recoded.items():
             span = slice(ends[position] - counts[self.kept[position]], ends[position])
@@ -78,6 +84,10 @@ class Preparation:
         fills = np.repeat(self.constants, counts)
         fills[np.repeat(np.isin(np.arange(table.n_columns), self.kept), counts)] = kept_fills
         return fills
+
+
+def _nothing_between(values: Floats, low: Floats, high: Floats) -> Bools:
+    return np.asarray(~((values > low) & (values < high)).any(axis=0))
 
 
 def complete(table: Table, fills: Floats) -> Table:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lacunar.errors import LacunarError
 from lacunar.registry import choose
@@ -63,14 +63,20 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         """`X` as an array of numbers, or else as a frame."""
-        if hasattr(X, "columns"):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+        plain = _is_plain(X)  # scikit-learn's checks take longer than the work on a single row.
+        if not reset:
+            fits = plain and X.shape[1] == getattr(self, "n_features_in_", None)
+            if fits and not hasattr(self, "feature_names_in_"):
+                return X
+            check_is_fitted(self)
+        if not plain and not hasattr(X, "columns"):
+            # NumPy would turn the NaN in a list with text into the word "nan".
+            dtype = object if isinstance(X, list) else None
+            X = check_array(X, dtype=dtype, ensure_all_finite="allow-nan", estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if not isinstance(X, np.ndarray):
             return as_frame(X)
-        # NumPy would turn the NaN in a list with text into the word "nan".
-        dtype = object if isinstance(X, list) else None
-        array = check_array(X, dtype=dtype, ensure_all_finite="allow-nan", estimator=self)
-        validate_data(self, array, reset=reset, skip_check_array=True)
-        return array if array.dtype.kind in "iuf" else pd.DataFrame(array).infer_objects()
+        return X if X.dtype.kind in "iuf" else pd.DataFrame(X).infer_objects()
 
     def _learn_columns(self, rows: Any, *, predictors: bool = False) -> Table:
         """The table of training rows: every column, or only those that a model may use."""
@@ -95,6 +101,11 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         if tuple(frame.columns.tolist()) == self._names:
             return frame
         return frame.set_axis(list(self._names), axis=1)
+
+
+def _is_plain(X: Any) -> bool:
+    is_matrix = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2
+    return is_matrix and X.size > 0 and not np.isinf(X).any()
 
 
 def only_numbers(columns: Sequence[Column]) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from lacunar import strategies
 from lacunar.errors import DataError, SettingsError, listing, warn
@@ -51,7 +50,6 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
         return self._output(X, rows, table, imputed[0])
 
     def transform(self, X: Any) -> Any:
-        check_is_fitted(self)
         rows = self._read(X, reset=False)
         table = self._match_columns(rows)
         [completed] = self.model_.fitted.fill(table, generator(self._fill_seed, "apply"))
@@ -74,7 +72,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
         once = choose(choice, strategies.Imputer, m=1)
         imputed = impute_table(table, once, generator(self._fill_seed, "impute"), target)
         self.model_ = ImputationModel(choice.label, imputed.model, (), {})
-        empty = np.flatnonzero(table.holes.all(axis=0))
+        empty = np.flatnonzero(table.n_holes == table.n_rows)
         self._empty = [j for j in empty if only_numbers([table.columns[j]])]
         if self._empty:
             names = listing(table.names[j] for j in self._empty)
@@ -96,7 +94,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
             return frame.to_numpy() if not hasattr(given, "columns") else _like(frame, given)
         if len(fitted.indicated):
             return np.hstack([values, table.holes[:, fitted.indicated]])
-        return values.copy(order="F")
+        if completed is table:  # Without holes, these are the caller's own values.
+            return values.copy()
+        values.flags.writeable = True
+        return values
 
 
 def _like(frame: pd.DataFrame, given: Any) -> Any:

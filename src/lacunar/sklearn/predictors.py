@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from lacunar.arrays import Floats
 from lacunar.sklearn.base import Adapter
@@ -26,7 +25,6 @@ class Predictor(Adapter):
         return table, self._target(y, table)
 
     def _predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
         return self._predict_table(self._match_columns(self._read(X, reset=False)))
 
 

@@ -79,7 +79,6 @@ class FeatureSelector(SelectorMixin, Adapter):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         """Numbers come back as an array, and any other table as a frame."""
-        check_is_fitted(self)
         rows = self._read(X, reset=False)
         if isinstance(rows, np.ndarray):
             return rows[:, self.support_]

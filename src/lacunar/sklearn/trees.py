@@ -5,13 +5,14 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.utils.validation import check_is_fitted
 
 from lacunar.arrays import Floats
 from lacunar.seeding import generator
 from lacunar.sklearn.predictors import Classifier, Predictor, Regressor
 from lacunar.strategies import SplitHandler
 from lacunar.tables import Table
-from lacunar.trees import TreeSettings, grow
+from lacunar.trees import Tree, TreeSettings, grow
 
 
 class _Tree(Predictor):
@@ -46,12 +47,19 @@ class _Tree(Predictor):
         settings = TreeSettings(**{name: getattr(self, name) for name in names})
         table, target = self._training(X, y)
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
-        rng, threads = generator(self._seed(), "tree"), effective_n_jobs(self.n_jobs)
-        self._fitted = grow(table, target, self.missing, settings, rng, weights, threads)
+        rng, threads = generator(self._seed(), "folds"), effective_n_jobs(self.n_jobs)
+        fitted = grow(table, target, self.missing, settings, rng, weights, threads)
+        self.tree_ = Tree(fitted, settings, table.n_rows, int(np.count_nonzero(~target.known)))
         return self
 
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        shares = self.tree_.importance()["share"]
+        return shares.reindex(list(self._names), fill_value=0.0).to_numpy()
+
     def _predict_table(self, table: Table) -> Floats:
-        return self._fitted.predict(table)
+        return self.tree_.fitted.predict(table)
 
 
 class TreeClassifier(Classifier, _Tree):

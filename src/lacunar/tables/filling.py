@@ -18,16 +18,24 @@ def with_fills(frame: pd.DataFrame, completed: Table) -> pd.DataFrame:
     """
     positions = match_columns(frame, completed.columns)
     in_order = positions == list(range(frame.shape[1]))
-    plain = all(c.kind == "numeric" and c.unit == "number" for c in completed.columns)
-    if in_order and plain and all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+    dtypes = frame.dtypes.tolist()
+    floats = [
+        column.kind == "numeric" and column.unit == "number" and dtypes[j] == np.float64
+        for j, column in zip(positions, completed.columns, strict=True)
+    ]
+    if in_order and all(floats):
         result = pd.DataFrame(completed.values, index=frame.index, columns=frame.columns)
         result.attrs = dict(frame.attrs)
         return result
     result = frame.copy(deep=False)
     holes = frame.isna().to_numpy()
-    for j, column, values in zip(positions, completed.columns, completed.values.T, strict=True):
-        where = holes[:, j] & ~np.isnan(values)
-        if where.any():
+    fillable = holes[:, positions] & ~completed.holes
+    for k in np.flatnonzero(fillable.any(axis=0)).tolist():
+        j, where, values = positions[k], fillable[:, k], completed.values[:, k]
+        if floats[k]:
+            result.isetitem(j, values)
+        else:
+            column = completed.columns[k]
             result.isetitem(j, _filled(frame.iloc[:, j], where, values[where], column))
     return result
 
