@@ -39,6 +39,12 @@ class Cells:
     def squares(self) -> Floats:
         return np.add.reduce([np.vecdot(values, values) for values in self.values])
 
+    @functools.cached_property
+    def tails(self) -> Floats:
+        """Each column's kurtosis as a multiple of a normal one's, and at least 1."""
+        fourths = np.add.reduce([np.vecdot(each, each) for each in map(np.square, self.values)])
+        return np.maximum(fourths / (3 * self.counts), 1.0)
+
 
 @attrs.frozen(eq=False)
 class HeldOut:

@@ -12,8 +12,8 @@ from lacunar_plugins.imputers.svd.triangles import triangle
 
 MOST_CHOSEN = 64
 
-_FINAL, _TRIAL = (3e-3, 40), (2e-2, 5)  # Each a tolerance and a number of iterations.
-_LEAST_GAIN = 0.003
+_FINAL, _TRIAL = (3e-3, 40), (2e-2, 8)  # Each a tolerance and a number of iterations.
+_LEAST_GAIN, _LEAST_SIGNAL = 0.003, 0.01
 _FIRST_PROPOSALS = 16
 # With this many columns a component, the residuals' spectrum shows whether any are left.
 _COLUMNS_TO_TRUST_SPECTRUM = 8
@@ -36,12 +36,14 @@ def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator
         if best.rank and not n_clear and len(sources) >= _COLUMNS_TO_TRUST_SPECTRUM * best.rank:
             break
         batch = loadings[: max(n_clear, best.rank // 2, 2)]
-        trial = refine(held.rest, _extended(best, batch), *_TRIAL)
+        trial = _pruned(refine(held.rest, _extended(best, batch), *_TRIAL))
         if (error := _error(held, trial)) > (1 - _LEAST_GAIN) * least_error:
             break
-        best, least_error = trial, error
+        grew, best, least_error = trial.rank > best.rank, trial, error
+        if not grew:
+            break
     held.put_back()
-    return refine(cells, best, *_FINAL)
+    return _pruned(refine(cells, best, *_FINAL))
 
 
 def _no_components(cells: Cells) -> Components:
@@ -84,6 +86,15 @@ def _extended(last: Components, further: Floats) -> Components:
     loadings = np.vstack([further, last.loadings])
     shape = triangle(len(loadings))
     return Components(loadings, loadings[shape.rows] * loadings[shape.columns], last.noise / 2)
+
+
+def _pruned(components: Components) -> Components:
+    """Without the components that have been shrunk to nearly nothing."""
+    kept = components.loadings**2 @ (1 / components.noise) > _LEAST_SIGNAL
+    kept[-2:] = True  # The strongest component, and the intercepts.
+    shape = triangle(len(kept))
+    moments = components.moments[kept[shape.rows] & kept[shape.columns]]
+    return Components(components.loadings[kept], moments, components.noise)
 
 
 def _error(held: HeldOut, components: Components) -> float:
