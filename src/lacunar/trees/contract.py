@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lacunar.arrays import Floats, Ints
 from lacunar.storage import storable
 from lacunar.strategies.split_handler import HandlerTraits as HandlerTraits
-from lacunar.tables import Table
+from lacunar.tables import Table, Target
 
 Sides = NDArray[np.int8]
 """`LEFT`, `RIGHT`, or 0 for neither."""
@@ -80,6 +80,7 @@ class Level:
     """
 
     table: Table
+    target: Target
     columns: Ints
     """(splits,) The column that each split asks about."""
     placed: Sides

@@ -155,7 +155,8 @@ class _Fit:
         )
 
     def _steps(self, main: _Batch) -> tuple[Floats, Ints, Floats]:
-        return validation.pruning_steps(main.nodes.complexity[main.tree_of_split == 0], self._price)
+        nodes, own = main.nodes, main.tree_of_split == 0
+        return validation.pruning_steps(nodes.complexity[own], nodes.saved[own], self._price)
 
     def _prune(self, main: _Batch, changes: Floats) -> FittedTree:
         sample, (prices, n_splits, saved) = self._sample, self._steps(main)

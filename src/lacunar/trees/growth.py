@@ -160,8 +160,8 @@ class _Grower:
         stored: Stored = {}
         if self._router.learns:
             level = Level(
-                table, _locked(choices.column), _locked(choices.placed), _locked(sent),
-                _locked(ranges), _locked(cases.rows), _locked(sides),
+                table, self._sample.target, _locked(choices.column), _locked(choices.placed),
+                _locked(sent), _locked(ranges), _locked(cases.rows), _locked(sides),
                 _locked(weights) if len(weights) else None,
                 _locked(found.lists.order), _locked(found.lists.spans),
             )  # fmt: skip
@@ -216,7 +216,7 @@ class _Grower:
             Ragged.joined([no_subsets, *self._kept["subsets"]]),
             joined("forced", np.int8),
             scale * joined("gain"),
-            complexities(split, node, risk),
+            *complexities(split, node, risk),
             self._router.joined(self._kept["stored"]),
         )
         return nodes, joined("tree", np.int64)

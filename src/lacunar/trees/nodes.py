@@ -33,6 +33,8 @@ class Nodes:
     forced: Sides
     """The side that holes take without asking the handler, or 0."""
     gain: Floats
+    saved: Floats
+    """The risk of its node, less that of the two children."""
     complexity: Floats
     """The price of a leaf, in units of risk, from which pruning removes the split."""
     stored: Stored
@@ -70,6 +72,7 @@ class Nodes:
             self.subsets.take(splits),
             self.forced[splits],
             self.gain[splits],
+            self.saved[splits],
             self.complexity[splits],
             {name: kept.take(splits, axis=0) for name, kept in self.stored.items()},
         )

@@ -9,53 +9,39 @@ from lacunar.trees.layout import TIED_SHARES
 _index = np.uint64
 
 
-def complexities(split_of: Ints, node_of: Ints, risk: Floats) -> Floats:
-    """For each split, the price of a leaf from which the cheapest subtree does without it."""
-    n = len(node_of)
-    complexity = np.empty(n)
-    _weakest_links(split_of, node_of, risk, complexity, np.ones(n), np.full((n, 2), -1))
-    return complexity
+def complexities(split_of: Ints, node_of: Ints, risk: Floats) -> tuple[Floats, Floats]:
+    """For each split, the risk that it saves by itself, and the price of a leaf from which
+    pruning removes it."""
+    saved, worth, size = np.empty((3, len(node_of)))
+    _weakest_links(split_of, node_of, risk, saved, worth, size)
+    return saved, worth
 
 
 @kernel
 def _weakest_links(
-    split_of: Ints, node_of: Ints, risk: Floats, worth: Floats, size: Floats, heap: Ints
+    split_of: Ints, node_of: Ints, risk: Floats, saved: Floats, worth: Floats, size: Floats
 ) -> None:
-    """From the leaves up, each split absorbs the groups below it that save more risk a split
-    than it does. Those left over wait in a skew heap, so the whole takes n log n."""
+    """From the leaves up, a split joins the group of either child that saves more risk a split
+    than it does, and is worth the group's mean saving.
+
+    A group that its parent passed over is not offered again higher up. Breiman's exact sequence
+    would offer it, but rpart's cp tables show that rpart does not.
+    """
     n_roots = len(split_of) - 2 * len(node_of)
     for split in range(len(node_of) - 1, -1, -1):
         child = n_roots + 2 * split
-        saved = risk[node_of[split]] - risk[child] - risk[child + 1]
-        saved = saved if saved > 1e-11 * risk[node_of[split]] else 0.0
-        one, other = split_of[child], split_of[child + 1]
-        while True:
-            top = _merge(one, other, worth, heap)
-            if top < 0 or worth[top] <= saved / size[split]:
-                break
-            saved, size[split] = saved + worth[top] * size[top], size[split] + size[top]
-            one, other = heap[top, 0], heap[top, 1]
-        worth[split], heap[split, 0] = saved / size[split], top
+        total = risk[node_of[split]] - risk[child] - risk[child + 1]
+        total = saved[split] = total if total > 1e-11 * risk[node_of[split]] else 0.0
+        better, other, n = split_of[child], split_of[child + 1], 1.0
+        if better < 0 or (other >= 0 and worth[other] > worth[better]):
+            better, other = other, better
+        for below in (better, other):
+            if below >= 0 and worth[below] >= total / n:
+                total, n = total + worth[below] * size[below], n + size[below]
+        worth[split], size[split] = total / n, n
     for split in range(len(node_of)):
         if node_of[split] >= n_roots:
             worth[split] = min(worth[split], worth[(node_of[split] - n_roots) // 2])
-
-
-@kernel
-def _merge(one: int, other: int, worth: Floats, heap: Ints) -> int:
-    top = last = -1
-    while one >= 0 or other >= 0:
-        if one < 0 or (other >= 0 and worth[other] > worth[one]):
-            one, other = other, one
-        if last < 0:
-            top = one
-        else:
-            heap[last, 0] = one
-        if other < 0:
-            break
-        last, one = one, heap[one, 1]
-        heap[last, 1] = heap[last, 0]
-    return top
 
 
 @kernel

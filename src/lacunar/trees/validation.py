@@ -15,15 +15,15 @@ def deal(n_rows: int, folds: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(n_rows) % folds + 1
 
 
-def pruning_steps(complexity: Floats, price: float) -> tuple[Floats, Ints, Floats]:
-    """From the root alone to the tree at `price`: the lowest price at which each is the best,
-    its number of splits, and the risk that it saves."""
-    worth = np.sort(complexity[complexity > price])[::-1]
-    worth = np.concatenate([worth, [price]])
+def pruning_steps(complexity: Floats, saved: Floats, price: float) -> tuple[Floats, Ints, Floats]:
+    """From the root alone to the tree at `price`: the lowest price at which each is kept, its
+    number of splits, and the risk that it saves."""
+    order = (-complexity).argsort()[: np.count_nonzero(complexity > price)]
+    worth = np.concatenate([complexity[order], [price]])
     distinct = np.concatenate([[True], worth[1:] < worth[:-1] * (1 - 1e-10)])
     distinct[-1] = True
     n_splits = distinct.nonzero()[0]
-    return worth[n_splits], n_splits, (worth.cumsum() - worth)[n_splits]
+    return worth[n_splits], n_splits, np.concatenate([[0.0], saved[order].cumsum()])[n_splits]
 
 
 def held_out_changes(

@@ -8,7 +8,7 @@ import numpy as np
 
 from lacunar import hookimpl
 from lacunar.arrays import Floats, Ints
-from lacunar.strategies import SplitHandler, whole
+from lacunar.strategies import SplitHandler, boolean, whole
 from lacunar.tables import Column
 from lacunar.trees import (
     LEFT,
@@ -49,6 +49,8 @@ class Surrogate(SplitHandler):
     traits = HandlerTraits(skips_empty_rows=True)
 
     max_surrogates: int = attrs.field(default=5, validator=whole(0, 100))
+    near_copies: bool = attrs.field(default=False, validator=boolean())
+    """Keep unordered surrogates that misplace fewer than two rows, which rpart discards."""
 
     def learn(self, level: Level) -> Stored:
         from lacunar_plugins.splits.surrogate.kernels import find_surrogates
@@ -61,8 +63,8 @@ class Surrogate(SplitHandler):
         starts, items = np.zeros(len(level) + 1, np.int64), np.empty(room, np.int64)
         kinds = np.array([_KINDS[column.kind] for column in table.columns])
         find_surrogates(
-            table.values.T, kinds, level.order, level.spans, level.rows, pull,
-            level.columns, level.sent, columns, rules, starts, items,
+            table.values.T, level.target.values, kinds, level.order, level.spans, level.rows,
+            pull, level.columns, level.sent, self.near_copies, columns, rules, starts, items,
         )  # fmt: skip
         subsets = Ragged(starts, items[: starts[-1]].copy())
         return {"columns": columns, "rules": rules, "subsets": subsets}

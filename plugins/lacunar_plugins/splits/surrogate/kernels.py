@@ -27,6 +27,7 @@ _TIED = 1e-10
 @kernel
 def find_surrogates(
     values: Floats,
+    y: Floats,
     kinds: Ints,
     order: Positions,
     spans: Ints,
@@ -34,6 +35,7 @@ def find_surrogates(
     pull: Floats,
     primary: Ints,
     sent: Floats,
+    near_copies: bool,
     columns: Ints,
     rules: Floats,
     starts: Ints,
@@ -51,9 +53,12 @@ def find_surrogates(
             a, b = spans[split, j, 0], spans[split, j, 1]
             if kinds[j] == UNORDERED:
                 agreed, balance = _subset_agreement(order, j, a, b, pull)
-                turn = 0.0
+                margin = 0.0
+                if agreed > majority + tied and not near_copies:
+                    exact = agreed > total - tied
+                    agreed *= not _is_dropped(order, j, a, b, pull, balance, exact)
             else:
-                agreed, balance, turn = _cut_agreement(order, j, a, b, pull, tied)
+                agreed, balance, margin = _cut_agreement(order, j, a, b, pull)
             rank = n_ranks
             while rank and agreed > max(majority, rules[split, rank - 1, AGREEMENT]) + tied:
                 rank -= 1
@@ -63,24 +68,27 @@ def find_surrogates(
                         rules[split, rank + 1, k] = rules[split, rank, k]
             if rank < n_ranks:  # Until the rule is known, its places hold what will find it.
                 columns[split, rank], rules[split, rank, AGREEMENT] = j, agreed
-                rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE] = turn, balance
+                rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE] = margin, balance
         for rank in range(n_ranks):
             j = columns[split, rank]
             if j < 0:
                 break
             a, b = spans[split, j, 0], spans[split, j, 1]
-            turn, balance = rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE]
+            margin, balance = rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE]
             if kinds[j] == UNORDERED:
-                cut = np.nan
+                cut, low_side = np.nan, 0
+                if abs(balance) <= tied:
+                    balance = _rise(y, order, spans, split, primary[split], rows, pull, sent)
                 n_items = _list_levels(
                     values, order, j, a, b, rows, pull, balance, rank, items, n_items
                 )
             else:
-                cut = _place_cut(values, order, j, a, b, rows, pull, turn, tied)
+                cut, low_side = _place_cut(
+                    values, order, j, a, b, rows, pull, balance, margin - tied
+                )
                 cut = np.floor(cut) + 0.5 if kinds[j] == ORDERED else cut
             agreed = rules[split, rank, AGREEMENT]
-            rules[split, rank, THRESHOLD] = cut
-            rules[split, rank, LOW_SIDE] = LEFT if 2 * turn < balance else RIGHT
+            rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE] = cut, low_side
             rules[split, rank, AGREEMENT] = agreed / total
             rules[split, rank, ADJUSTED] = (agreed - majority) / (total - majority)
         starts[split + 1] = n_items
@@ -88,10 +96,10 @@ def find_surrogates(
 
 @inline_kernel
 def _cut_agreement(
-    order: Positions, j: int, a: int, b: int, pull: Floats, tied: float
+    order: Positions, j: int, a: int, b: int, pull: Floats
 ) -> tuple[float, float, float]:
     """The most weight that a cut sends the right way, with two cases or more on each side; the
-    sum of all pulls; and the running sum at that cut, which is its lowest or its highest."""
+    sum of all pulls; and that cut's margin of right over wrong."""
     running = weight = tail = 0.0
     n_before = n_after = 0
     while a < b and n_before < 2:
@@ -113,8 +121,8 @@ def _cut_agreement(
     if order[j, b] & 1:
         lowest, highest = min(lowest, running), max(highest, running)
     balance = running + tail
-    low_left, low_right = (weight + balance) / 2 - lowest, (weight - balance) / 2 + highest
-    return max(low_left, low_right), balance, lowest if low_left > low_right - tied else highest
+    margin = max(balance - 2 * lowest, 2 * highest - balance)
+    return (weight + margin) / 2, balance, margin
 
 
 @inline_kernel
@@ -126,20 +134,20 @@ def _place_cut(
     b: int,
     rows: Positions,
     pull: Floats,
-    turn: float,
-    tied: float,
-) -> float:
-    """The first threshold at which the running sum of pulls is `turn`."""
+    balance: float,
+    margin: float,
+) -> tuple[float, int]:
+    """The first threshold that reaches `margin`, and the side to which it sends low values."""
     running, n_before, i = 0.0, 0, a
     while i < b - 1:
         entry = order[_index(j), _index(i)]
-        if abs(running - turn) <= tied and entry & 1 and n_before >= 2:
+        if abs(2 * running - balance) >= margin and entry & 1 and n_before >= 2:
             break
         w = pull[_index(entry >> 1)]
         running, n_before, i = running + w, n_before + (w != 0), i + 1
     low, high = values[j, rows[order[j, i - 1] >> 1]], values[j, rows[order[j, i] >> 1]]
     middle: float = low / 2 + high / 2
-    return middle if middle > low else high
+    return middle if middle > low else high, LEFT if 2 * running < balance else RIGHT
 
 
 @inline_kernel
@@ -155,6 +163,45 @@ def _subset_agreement(
         w = pull[_index(entry >> 1)]
         level, weight = level + w, weight + abs(w)
     return (weight + margins + abs(level)) / 2, balance + level
+
+
+@inline_kernel
+def _is_dropped(
+    order: Positions, j: int, a: int, b: int, pull: Floats, balance: float, exact: bool
+) -> bool:
+    """rpart's output shows no subset that misplaces fewer than two cases. An `exact` copy of the
+    split is kept all the same, unless its levels are so many that chance would explain it."""
+    level, n_left, n_right, n_wrong, n_levels, n_cases = 0.0, 0, 0, 0, 0, 0
+    for i in range(a, b):
+        w = pull[_index(order[_index(j), _index(i)] >> 1)]
+        level, n_left, n_right = level + w, n_left + (w < 0), n_right + (w > 0)
+        if i + 1 == b or order[_index(j), _index(i + 1)] & 1:
+            n_wrong += n_left if (level if level else balance) >= 0 else n_right
+            n_levels, n_cases = n_levels + (n_left + n_right > 0), n_cases + n_left + n_right
+            level, n_left, n_right = 0.0, 0, 0
+            if n_wrong >= 2:
+                return False
+    return not exact or n_cases < 2 * n_levels
+
+
+@inline_kernel
+def _rise(
+    y: Floats,
+    order: Positions,
+    spans: Ints,
+    split: int,
+    j: int,
+    rows: Positions,
+    pull: Floats,
+    sent: Floats,
+) -> float:
+    """The mean target on the right less that on the left. rpart's last resort is the side that
+    it calls right, which is the one with the higher mean."""
+    rise = 0.0
+    for i in range(spans[split, j, 0], spans[split, j, 1]):
+        case = order[j, i] >> 1
+        rise += y[rows[case]] * pull[case] / sent[split, np.int64(pull[case] > 0)]
+    return rise
 
 
 @inline_kernel
