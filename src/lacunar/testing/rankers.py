@@ -88,7 +88,9 @@ def _shown(ranker: Ranker, case: Case) -> tuple[Table, Target]:
         raise NothingToTest from None
     if not table.n_columns:
         raise NothingToTest
-    return table if ranker.traits.categories else Encoding.fit(table).encode(table), target
+    if not ranker.traits.categories:
+        table, target, _ = prepare(Encoding.fit(table).encode(table), target)
+    return table, target
 
 
 def _score(ranker: Ranker, table: Table, target: Target, case: Case) -> Scores:
