@@ -1,3 +1,4 @@
+import importlib
 import pickle
 
 import numpy as np
@@ -140,6 +141,13 @@ def test_a_pickled_model_predicts_any_new_row(people, model):
     served = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_array_equal(served.predict_proba(new), fitted.predict_proba(new))
     assert served.predict(new)[1] == "yes"
+
+
+def test_an_imputer_from_a_function_pickles(install):
+    install("zeros", "import numpy\ndef zeros(rows, training): return numpy.nan_to_num(rows)")
+    lacunar.register(importlib.import_module("a_zeros").zeros, name="from-function")
+    fitted = Imputer("from-function").fit([[1.0], [2.0], [4.0]])
+    assert pickle.loads(pickle.dumps(fitted)).transform([[np.nan]]).tolist() == [[0]]
 
 
 @pytest.mark.parametrize(

@@ -15,28 +15,41 @@ from lacunar.strategies.ranker import Ranker, RankerTraits, Scores
 from lacunar.tables import Table, Target
 
 
+@attrs.frozen
+class _Call:
+    """A function with its settings. It pickles, which the class made for the function does not."""
+
+    function: Callable[..., Any]
+    takes_rng: bool
+    settings: dict[str, Any]
+
+    def __call__(self, first: Floats, second: Floats, rng: np.random.Generator) -> Any:
+        """The function gets copies, so it may write into them."""
+        randomness = {"rng": rng} if self.takes_rng else {}
+        return self.function(first.copy(), second.copy(), **randomness, **self.settings)
+
+
 class _Calling(Strategy):
     function: ClassVar[Any]
     takes_rng: ClassVar[bool]
 
-    def call(self, first: Floats, second: Floats, rng: np.random.Generator) -> Any:
-        """The function gets copies, so it may write into them."""
-        randomness = {"rng": rng} if self.takes_rng else {}
-        return self.function(first.copy(), second.copy(), **randomness, **settings_of(self))
+    @property
+    def call(self) -> _Call:
+        return _Call(self.function, self.takes_rng, settings_of(self))
 
 
 @attrs.frozen(eq=False)
 class _Remembered:
-    imputer: _Calling
+    call: _Call
     training: Floats
 
     def fill(self, table: Table, rng: np.random.Generator) -> Floats:
-        return np.asarray(self.imputer.call(table.values, self.training, rng))
+        return np.asarray(self.call(table.values, self.training, rng))
 
 
 class _FunctionImputer(_Calling, Imputer):
     def fit(self, table: Table, rng: np.random.Generator) -> _Remembered:
-        return _Remembered(self, table.values)
+        return _Remembered(self.call, table.values)
 
 
 class _FunctionRanker(_Calling, Ranker):
