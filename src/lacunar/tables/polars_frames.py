@@ -36,6 +36,8 @@ def from_pandas(frame: pd.DataFrame, original: Any) -> Any:
         if dtype.is_decimal():
             series = series.astype("str")
         column = polars.from_pandas(series).alias(str(name))
+        if dtype == polars.Null and name in schema and series.isna().all():
+            column = original[name]
         widened = dtype == polars.Null or (dtype.is_integer() and column.dtype.is_float())
         cast = column if widened else column.cast(dtype, strict=False)
         columns.append(cast if cast.null_count() == column.null_count() else column)

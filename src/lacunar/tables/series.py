@@ -1,5 +1,6 @@
 """One pandas column as floats: its kind, and its numbers or codes."""
 
+import itertools
 import re
 from typing import Any
 
@@ -12,6 +13,11 @@ from lacunar.errors import DataError, listing, warn
 from lacunar.tables.table import Column, Unit
 
 MAX_LEVELS = 10_000
+FEW_WORDS = 5
+"""More distinct words than this among numbers are no slip."""
+SCALE_POINTS = 10
+"""No more distinct numbers than this may be answers on a scale."""
+_NUMBER = re.compile(r" *-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)? *")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$")
 _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("empty", "integer", "floating", "mixed-integer-float", "decimal"), "number"),
@@ -32,6 +38,8 @@ def describe(name: str, series: pd.Series) -> tuple[Column, Floats]:
     if unit := unit_of(series):
         return Column(name, unit=unit), _numbers(series, unit)
     column, codes = describe_levels(name, series)
+    if not isinstance(series.dtype, pd.CategoricalDtype):
+        _refuse_stray_words(column, codes)
     n_observed = int(np.count_nonzero(~np.isnan(codes)))
     n_distinct = len(pd.unique(codes)) - (n_observed < len(codes))
     if column.kind == "unordered" and _identifies_rows(n_distinct, n_observed):
@@ -102,6 +110,19 @@ def _is_iso_dates(text: pd.Series) -> bool:
     if not ISO_DATE.match(text.iloc[0]):
         return False
     return bool(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).notna().all())
+
+
+def _refuse_stray_words(column: Column, codes: Floats) -> None:
+    """pandas reads numbers as text if one cell holds `?`, and they would pass for labels."""
+    strays = (code for code, level in enumerate(column.levels) if not _NUMBER.fullmatch(str(level)))
+    words = list(itertools.islice(strays, FEW_WORDS + 1))
+    if 0 < len(words) <= FEW_WORDS and len(column.levels) - len(words) > SCALE_POINTS:
+        row = int(np.isin(codes, words).argmax())
+        raise DataError(
+            f"Column {column.name!r} holds numbers, but {column.levels[int(codes[row])]!r} in data "
+            f"row {row + 1} is not one. Convert it with pandas.to_numeric, or open the file with "
+            "lacunar.read. If the column holds labels, make it a category or ignore it."
+        )
 
 
 def _identifies_rows(n_distinct: int, n_observed: int) -> bool:

@@ -15,11 +15,9 @@ from lacunar.arrays import Bools
 from lacunar.errors import DataError
 from lacunar.tables.files import dates, markers, numbers
 from lacunar.tables.files.notes import Notes
-from lacunar.tables.files.numbers import NumberStyle, matches
+from lacunar.tables.files.numbers import Marks, NumberStyle, matches
 from lacunar.tables.files.options import Reading, kind_option, marker_option, option
-
-_FEW_WORDS = 5
-_SCALE_POINTS = 10
+from lacunar.tables.series import FEW_WORDS, SCALE_POINTS
 
 
 @attrs.frozen
@@ -33,17 +31,18 @@ class Cells:
     """Each distinct spelling is judged once, however many cells hold it."""
 
     def __init__(self, name: str, text: Any, own_markers: Collection[str], notes: Notes) -> None:
-        encoded = pc.dictionary_encode(text.cast(pa.large_string()).fill_null(""))
-        encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         self.name, self.notes = name, notes
-        self._spellings = encoded.dictionary
-        self._words = pc.utf8_trim_whitespace(encoded.dictionary)
-        self._codes = encoded.indices.to_numpy()
+        self._text, self._spellings = text, pc.unique(text)
+        self._words = pc.utf8_trim_whitespace(self._spellings).fill_null("")
         self._own = self._among([marker.strip() for marker in own_markers])
         self._blank = self._among([""]) | self._own
         self._usual = self._among(markers.SPELLINGS) & ~self._blank
         self._present = ~(self._blank | self._usual)
         self.words = self._words.filter(self._present)
+
+    @functools.cached_property
+    def _codes(self) -> Any:
+        return pc.index_in(self._text, self._spellings).to_numpy()
 
     @functools.cached_property
     def _counts(self) -> Any:
@@ -53,11 +52,8 @@ class Cells:
     def usual_markers(self) -> list[str]:
         return list(self._words.filter(self._usual).to_pylist())
 
-    def measured(self, kind: object, reading: Reading, proven: set[str]) -> Parsed | None:
-        """The column as numbers, dates or booleans, or `None` if it holds labels.
-
-        `proven` holds the decimal marks that the file's first rows prove.
-        """
+    def measured(self, kind: object, reading: Reading, marks: Marks) -> Parsed | None:
+        """The column as numbers, dates or booleans, or `None` if it holds labels."""
         if not len(self.words):
             answers = "none" in map(str.lower, self.usual_markers) and kind != "numeric"
             return None if answers else self._parsed(pa.array([], pa.float64()))
@@ -65,7 +61,7 @@ class Cells:
             return parsed
         if kind is None and matches(self.words[:200], "^(?i:true|false)$").all():
             return self._booleans()
-        return self._numbers(kind, reading, proven)
+        return self._numbers(kind, reading, marks)
 
     def labels(self, holes_elsewhere: Collection[str] | None) -> Any:
         """The column as text. With `None`, no usual marker is a hole."""
@@ -78,12 +74,13 @@ class Cells:
                 self.notes.add(
                     sentence + "give it to --marker (markers=).", self.name, repr(marker)
                 )
-        if not self._words.equals(self._spellings):
-            self._note_trimmed()
         holes_found = self._among(holes)
         self._note_markers(holes_found | self._own)
-        rows = pa.array(self._codes, mask=(self._blank | holes_found)[self._codes])
-        return pd.array(self._words.take(rows), dtype="str")
+        labels = pc.if_else(self._blank | holes_found, None, self._words)
+        if labels.equals(self._spellings):
+            return pd.array(self._text, dtype="str")
+        self._note_trimmed()
+        return pd.array(labels.take(self._codes), dtype="str")
 
     def _booleans(self) -> Parsed | None:
         if not matches(self.words, "^(?i:true|false)$").all():
@@ -101,18 +98,21 @@ class Cells:
             self.notes.add("Two-digit years were read as 1969 to 2068 in {}.", self.name)
         return self._parsed(pa.array(found[0]), found[1])
 
-    def _numbers(self, kind: object, reading: Reading, proven: set[str]) -> Parsed | None:
+    def _numbers(self, kind: object, reading: Reading, marks: Marks) -> Parsed | None:
+        some = self.words[:: 1 + len(self.words) // 500]
+        if not kind and not matches(some, "^[^a-zA-Z]*[0-9]").any():
+            return None
         point = NumberStyle.with_affixes_of(self.words)
         comma = attrs.evolve(point, decimal=",")
         by_point = point.fits(self.words)
-        if not by_point.any() and not matches(self.words[:200], "[0-9],[0-9]").any() and not kind:
+        if not kind and not by_point.any() and not matches(some, "[0-9],[0-9]").any():
             return None
         by_comma = comma.fits(self.words)
         if kind != "numeric" and self._padded():
             return None
         if not self._accepts(by_point | by_comma, "number", kind):
             return None
-        style = comma if self._decimal(by_point, by_comma, reading, proven) == "," else point
+        style = comma if self._decimal(by_point, by_comma, reading, marks) == "," else point
         if not self._accepts(by_comma if style is comma else by_point, "number", kind):
             return None
         values = style.parse(self.words)
@@ -130,25 +130,33 @@ class Cells:
         self.notes.add(sentence + "--kind COLUMN=numeric (kinds=).", self.name, self._first(padded))
         return True
 
-    def _decimal(self, by_point: Bools, by_comma: Bools, reading: Reading, proven: set[str]) -> str:
+    def _decimal(self, by_point: Bools, by_comma: Bools, reading: Reading, marks: Marks) -> str:
+        """The mark that the column proves, else the one given, else the file's."""
         only_point, only_comma = (by_point & ~by_comma).sum(), (by_comma & ~by_point).sum()
-        with_comma = matches(self.words, ",")
+        given, proven = reading.decimal_mark, marks.proven
         if only_point and only_point >= only_comma:
             return "."
-        if only_comma and (reading.decimal_mark == "," or "." not in proven):
+        if only_comma and (given == "," or "." not in proven):
+            if not (given or marks.semicolons):
+                self.notes.add("Read with a decimal comma: {}.", self.name, self._first(~by_point))
             return ","
-        if not only_comma and (reading.decimal_mark or len(proven) == 1):
-            return reading.decimal_mark or next(iter(proven))
-        if not with_comma.any():
-            return "."
-        remedy = (
-            f"If the comma separates answers, give {kind_option(self.name, 'category')}."
-            if only_comma
-            else f"If it separates thousands, give {option('thousands', ',')}."
-        )
-        raise DataError(
-            f"Column {self.name!r} holds {self._first(with_comma)}, which can be read in two ways. "
-            f"If that is a decimal comma, give {option('decimal', ',')}. {remedy}"
+        if not only_comma and (given or len(proven) == 1):
+            return given or next(iter(proven))
+        if (with_comma := matches(self.words, ",")).any():
+            answers = f"If the comma separates answers, give {kind_option(self.name, 'category')}."
+            raise self._two_ways(with_comma, ",", answers if only_comma else "")
+        with_point = matches(self.words, "[.]")
+        # Whoever writes 1.500 for one and a half does not write 700 without decimals.
+        uneven = not with_point.all() and matches(self.words, "[.].*0$").any()
+        if with_point.any() and (marks.semicolons or uneven):
+            raise self._two_ways(with_point, ".")
+        return "."
+
+    def _two_ways(self, chosen: Bools, mark: str, otherwise: str = "") -> DataError:
+        otherwise = otherwise or f"If it separates thousands, give {option('thousands', mark)}."
+        return DataError(
+            f"Column {self.name!r} holds {self._first(chosen)}, which can be read in two ways. "
+            f"If {mark!r} is the decimal mark, give {option('decimal', mark)}. {otherwise}"
         )
 
     def _accepts(self, fits: Bools, what: str, kind: object) -> bool:
@@ -161,8 +169,8 @@ class Cells:
             if kind or (stray_share > 0.5 and fits.sum() <= n_strays):
                 return False
             # Answers such as 0, 1, 2 and 3+ are a scale, not a slip.
-            scale = fits.sum() <= _SCALE_POINTS and counts[~fits].min() >= 5
-            if scale or (n_strays > _FEW_WORDS and stray_share > 0.05):
+            scale = fits.sum() <= SCALE_POINTS and counts[~fits].min() >= 5
+            if scale or (n_strays > FEW_WORDS and stray_share > 0.05):
                 sentence = (
                     f"Read as text, as {what}s are mixed with words: {{}}. If the words mark "
                 )
@@ -170,6 +178,7 @@ class Cells:
                 self.notes.add(sentence, self.name, self._first(~fits))
                 return False
         word = self.words[int(fits.argmin())].as_py()
+        title = " If that row is the header, give --skip-rows (skip_rows=)."
         others = f", nor are {counts[~fits].sum() - 1:,} more" if counts[~fits].sum() > 1 else ""
         formats = f" For another format, give {option('date_format', '%d.%m.%y')}."
         raise DataError(
@@ -177,6 +186,7 @@ class Cells:
             f"Correct it, or give {marker_option(self.name, word[:60])} if it marks a hole, or "
             f"{kind_option(self.name, 'category')} if the column holds labels."
             + (formats if what == "date" else "")
+            + (title if self._words[0].as_py() == word else "")
         )
 
     def _parsed(self, values: Any, style: NumberStyle | str | None = None) -> Parsed:
@@ -207,6 +217,8 @@ class Cells:
         markers.note_found(self.name, found, self.notes)
 
     def _note_trimmed(self) -> None:
+        if self._words.equals(self._spellings.fill_null("")):
+            return
         counts = pc.value_counts(self.words)
         merged = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
         if len(merged):

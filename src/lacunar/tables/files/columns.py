@@ -1,6 +1,8 @@
 """A file's columns, with the user's declarations, as a data frame."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,12 @@ from lacunar.tables.files import markers
 from lacunar.tables.files.cells import Cells, Parsed
 from lacunar.tables.files.grid import Grid
 from lacunar.tables.files.notes import Notes
-from lacunar.tables.files.numbers import NumberStyle, to_pandas
+from lacunar.tables.files.numbers import Marks, NumberStyle, to_pandas
 from lacunar.tables.files.options import EVERY_COLUMN, Reading
 from lacunar.tables.files.suspects import note_suspects
 from lacunar.tables.frames import IGNORED, find_name
 
+_THREADED_ROWS = 50_000
 _ASIDE = ("identifier", "ignore")
 Style = NumberStyle | str | None
 
@@ -43,13 +46,14 @@ def from_grid(grid: Grid, reading: Reading, notes: Notes) -> tuple[pd.DataFrame,
     parsed: dict[str, Parsed] = {}
     labels: list[Cells] = []
     hole_words = set(grid.hole_words)
-    for name, column in zip(grid.names, grid.columns, strict=True):
-        if not pa.types.is_large_string(column.type):
-            parsed[name] = _typed(name, column, grid, notes)
+    for name, column, cells in zip(
+        grid.names, grid.columns, _gathered(grid, declared, notes), strict=True
+    ):
+        if not isinstance(cells, Cells):
+            parsed[name] = Parsed(cells, NumberStyle())
+            _note_nulls(name, column, cells, grid.null_word, notes)
             hole_words.update([grid.null_word] if column.null_count else [])
-            continue
-        cells = Cells(name, column, declared.markers(name), notes)
-        if measured := _measured(cells, declared.kinds.get(name), reading, grid.decimal_marks):
+        elif measured := _measured(cells, declared.kinds.get(name), reading, grid.marks):
             parsed[name] = measured
             hole_words.update(cells.usual_markers)
         else:
@@ -58,7 +62,10 @@ def from_grid(grid: Grid, reading: Reading, notes: Notes) -> tuple[pd.DataFrame,
         verbatim = declared.kinds.get(cells.name) in ("text", *_ASIDE)
         parsed[cells.name] = Parsed(cells.labels(None if verbatim else hole_words))
     frame = pd.DataFrame({name: parsed[name].values for name in grid.names}, copy=False)
-    return _finished(frame, declared, notes), {name: each.style for name, each in parsed.items()}
+    frame = _as_declared(frame, declared, notes)
+    plain = [cells for cells in labels if not declared.markers(cells.name)]
+    note_suspects(frame, notes, {cells.name: cells.words for cells in plain})
+    return frame, {name: each.style for name, each in parsed.items()}
 
 
 def from_frame(frame: pd.DataFrame, reading: Reading, notes: Notes) -> pd.DataFrame:
@@ -70,49 +77,58 @@ def from_frame(frame: pd.DataFrame, reading: Reading, notes: Notes) -> pd.DataFr
         if kind in ("numeric", "date", "text"):
             text = pa.array(_as_text(frame.iloc[:, j]), pa.large_string())
             cells = Cells(name, text, declared.markers(name), notes)
-            measured = _measured(cells, kind, reading, set())
+            measured = _measured(cells, kind, reading, Marks({"."}))
             values = measured.values if measured else cells.labels(None)
             frame.isetitem(j, pd.Series(values).array)
-    return _finished(frame, declared, notes)
+    frame = _as_declared(frame, declared, notes)
+    note_suspects(frame, notes)
+    return frame
 
 
-def _typed(name: str, column: Any, grid: Grid, notes: Notes) -> Parsed:
-    """A column that the file's own reader has parsed."""
-    if pa.types.is_duration(column.type):
-        return Parsed(column.to_pandas())
-    values = to_pandas(column)
-    found = {grid.null_word: column.null_count}
+def _gathered(grid: Grid, declared: Declarations, notes: Notes) -> list[Any]:
+    """Each column as `Cells` or, if the file's own reader has parsed it, as its values."""
+
+    def gather(name: str, column: Any) -> Any:
+        if pa.types.is_large_string(column.type):
+            return Cells(name, column, declared.markers(name), notes)
+        return column.to_pandas() if pa.types.is_duration(column.type) else to_pandas(column)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        apply = pool.map if len(grid.columns[0]) > _THREADED_ROWS else map
+        return list(apply(gather, grid.names, grid.columns))
+
+
+def _note_nulls(name: str, column: Any, values: Any, null_word: str, notes: Notes) -> None:
+    found = Counter({null_word: column.null_count} if null_word else {})
     if pa.types.is_floating(column.type):
-        found["NaN"] = found.get("NaN", 0) + np.count_nonzero(np.isnan(values)) - column.null_count
-    markers.note_found(name, {word: n for word, n in found.items() if word and n}, notes)
-    return Parsed(values, NumberStyle())
+        found["NaN"] += np.count_nonzero(np.isnan(values)) - column.null_count
+    markers.note_found(name, +found, notes)
 
 
-def _measured(cells: Cells, kind: object, reading: Reading, proven: set[str]) -> Parsed | None:
+def _measured(cells: Cells, kind: object, reading: Reading, marks: Marks) -> Parsed | None:
     if kind in ("text", "identifier") or isinstance(kind, tuple):
         return None
     try:
-        return cells.measured(None if kind == "ignore" else kind, reading, proven)
+        return cells.measured(None if kind == "ignore" else kind, reading, marks)
     except DataError:
         if kind in ("ignore", "category"):
             return None
         raise
 
 
-def _finished(frame: pd.DataFrame, declared: Declarations, notes: Notes) -> pd.DataFrame:
+def _as_declared(frame: pd.DataFrame, declared: Declarations, notes: Notes) -> pd.DataFrame:
     for j, name in enumerate(map(str, frame.columns.tolist())):
         kind, own = declared.kinds.get(name), declared.markers(name)
         if kind or own:
             series = markers.without_codes(name, frame.iloc[:, j], own, notes)
-            frame.isetitem(j, _as_declared(name, series, kind).array)
+            frame.isetitem(j, _as_kind(name, series, kind).array)
     aside = [name for name, kind in declared.kinds.items() if kind in _ASIDE]
     if aside := list(dict.fromkeys([*frame.attrs.get(IGNORED, ()), *aside])):
         frame.attrs[IGNORED] = aside
-    note_suspects(frame, notes)
     return frame
 
 
-def _as_declared(name: str, series: pd.Series, kind: object) -> pd.Series:
+def _as_kind(name: str, series: pd.Series, kind: object) -> pd.Series:
     if isinstance(kind, tuple):
         return _ordered(name, _as_text(series), kind)
     if kind not in ("category", "ordered"):

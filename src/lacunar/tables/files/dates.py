@@ -11,11 +11,14 @@ from lacunar.errors import DataError
 from lacunar.tables.files.options import Reading, option
 
 ISO = "ISO8601"
-LOOKS_LIKE = r"^([0-9]{1,4}[-/. ][0-9A-Za-z]{1,9}[-/. ]|[A-Za-z]{3,9} [0-9]{1,2},? )[0-9]{1,4}\b"
+LOOKS_LIKE = (
+    r"^([0-9]{1,4}[-/. ][0-9A-Za-z]{1,9}[-/. ]|[A-Za-z]{3,9} [0-9]{1,2},? |[0-9]{2}[A-Za-z]{3})"
+    r"[0-9]{1,4}(\b|T)"
+)
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y")
 _PLAIN = (
-    *("%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y"),
     *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")

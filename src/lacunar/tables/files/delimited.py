@@ -1,225 +1,158 @@
-"""Delimited text to a grid of cells."""
+"""Delimited text to a grid of cells. Arrow parses plain numbers, and the rest stays text."""
 
-import codecs
-import csv
-import functools
-import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-import attrs
-import chardet
-import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from lacunar.errors import DataError, warn
 from lacunar.tables.files import markers
-from lacunar.tables.files.grid import Grid, Row, header_of, title_hint, to_grid
-from lacunar.tables.files.numbers import decimal_marks
-from lacunar.tables.files.options import Reading, option
+from lacunar.tables.files.grid import Grid, title_hint, to_grid
+from lacunar.tables.files.numbers import Marks, decimal_marks
+from lacunar.tables.files.options import option
+from lacunar.tables.files.records import Record, Text
 from lacunar.tables.frames import loosely
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SAMPLE_CELLS = 10_000
 _PLAIN_NUMBER = re.compile(r" ?-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]?\d+)?", re.ASCII)
+_TEXT = pa.large_string()
+Sample = Sequence[Sequence[str]]
+"""The first cells of each column."""
 
 
-class Record(NamedTuple):
-    line: int
-    """How many lines stand above it."""
-    cells: list[str]
-    text: str
+def text_grid(text: Text) -> Grid:
+    header = text.header
+    rows = [cells for _, cells in text.top[text.reading.header is not False :]]
+    sample = list(zip(*(cells for cells in rows if len(cells) == len(header)), strict=True))
+    marks = Marks(decimal_marks(sample), semicolons=text.separator == ";")
+    types, null_word = _plain_numbers(text, sample, marks)
+    columns = _columns(text, types, null_word)
+    if doubtful := {j for j in types if _may_lose_digits(columns[j], sample[j])}:
+        columns = _columns(text, {j: types[j] for j in types.keys() - doubtful}, null_word)
+    _note_other_separator(text)
+    # R quotes every name and label, so a bare NA is a hole.
+    from_r = text.data[:1] == b'"' and not text.holds('"NA"')
+    facts = {"marks": marks, "null_word": null_word, "hole_words": ("NA",) * from_r}
+    return to_grid(header, columns, text.top, text.reading, **facts)
 
-    @property
-    def blank(self) -> bool:
-        return len(self.cells) < 2 and not self.text.strip()
+
+def text_columns(text: Text) -> list[Any]:
+    """Every column as it is spelled."""
+    return _columns(text, {}, "")
 
 
-@attrs.frozen
-class Text:
-    """A delimited file, held as UTF-8."""
+def _plain_numbers(text: Text, sample: Sample, marks: Marks) -> tuple[dict[int, Any], str]:
+    """The types of the columns that start as plain numbers, and how these write a hole."""
+    if "," in marks.proven or text.reading.decimal_mark == ",":
+        return {}, ""
+    declared = set(map(loosely, text.reading.declared))
+    others = [set(itertools.filterfalse(_PLAIN_NUMBER.fullmatch, cells)) for cells in sample]
+    holes = Counter(word for words in others for word in words if word.lower() in markers.USUAL)
+    holes.update("" for words in others if words == {""})
+    null_word, types = max(sorted(holes), key=holes.__getitem__, default=""), {}
+    for j, cells in enumerate(sample):
+        digits = "".join(cell for cell in cells if cell != null_word)
+        if digits and others[j] <= {null_word} and loosely(text.header[j]) not in declared:
+            if set(digits).isdisjoint(".eE"):
+                types[j] = pa.int64()
+            elif "." in marks.proven:
+                types[j] = pa.float64()
+    return types, null_word
 
-    data: bytes
-    encoding: str
-    separator: str
-    reading: Reading
 
-    @classmethod
-    def of(cls, data: bytes, reading: Reading) -> "Text":
-        encoding = _encoding(data, reading)
-        data = data if encoding == "utf-8" else data.decode(encoding).encode()
-        text = cls(data, encoding, ",", reading)
-        return attrs.evolve(text, separator=reading.separator or text._find_separator() or ",")
+def _may_lose_digits(column: Any, first: Sequence[str]) -> bool:
+    """Whether numbers may hide a code's leading zeros, or an integer too long for a float."""
+    if column.type == pa.int64():
+        widths = {len(cell.strip()) for cell in first if cell.strip().isdigit()}
+        width = widths.pop() if len(widths) == 1 else 0
+        return width > 2 and 0 <= pc.min(column).as_py() < 10 ** (width - 1)
+    if column.type == pa.float64() and not any("." in cell for cell in first):
+        return bool(pc.max(pc.abs(column)).as_py() >= 2**53)
+    return False
 
-    @functools.cached_property
-    def preamble(self) -> str:
-        """What stands above the table: a byte-order mark and the skipped rows."""
-        skipped = "".join(itertools.islice(self._lines(0), self.reading.skip_rows))
-        return skipped or ("\ufeff" if self.data.startswith(codecs.BOM_UTF8) else "")
 
-    def records(self) -> Iterator[Record]:
-        """Every row below the preamble, blank ones too."""
-        lines, copies = itertools.tee(self._lines(len(self.preamble.encode())))
-        rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        done = 0
+def _columns(text: Text, types: dict[int, Any], null_word: str) -> list[Any]:
+    """Every column as text, but those with `types` as numbers if all their cells allow."""
+    width, quoted = len(text.header), text.holds('"')
+    if width == 1 or text.separator == " " or (quoted and text.holds(f'{text.separator} "')):
+        return _row_by_row(text)
+    # Arrow is quickest when told the types. If a later cell belies one, it finds them itself.
+    for told in (types, dict.fromkeys(types)) if types else (types,):
         try:
-            for cells in rows:
-                text = "".join(itertools.islice(copies, rows.line_num - done))
-                yield Record(self.reading.skip_rows + done, cells, text)
-                done = rows.line_num
-        except csv.Error as error:
-            raise DataError(
-                f"Line {self.reading.skip_rows + done + 1} has a quotation mark that is not closed "
-                f"at the end of its cell ({error}). Close it, or double it inside a quoted cell."
-            ) from error
-
-    def head_and_body(self) -> tuple[list[Record], Iterator[Record]]:
-        """The records up to and including the header, and the rest."""
-        head, records = [], self.records()
-        for record in records:
-            if any(map(str.strip, record.cells)):
-                if self.reading.header is False:
-                    return head, itertools.chain([record], records)
-                return [*head, record], records
-            head.append(record)
-        return head, records
-
-    @functools.cached_property
-    def header(self) -> list[str]:
-        return header_of(self._top, self.reading)
-
-    def grid(self) -> Grid:
-        top, header = self._top, self.header
-        rows = [cells for _, cells in top[self.reading.header is not False :]]
-        sample = list(zip(*(cells for cells in rows if len(cells) == len(header)), strict=True))
-        marks = decimal_marks(sample)
-        numeric, null_word = self._plain_numbers(header, sample, marks)
-        columns = self.columns(numeric, null_word)
-        if len(header) == 1:
-            warn(f"The file has one column. If it has more, give {option('separator', ' ')}.")
-        # R quotes every name and label, so a bare NA is a hole.
-        from_r = self.data.startswith(b'"') and b'"NA"' not in self.data
-        facts = {"decimal_marks": marks, "null_word": null_word, "hole_words": ("NA",) * from_r}
-        return to_grid(header, columns, top, self.reading, **facts)
-
-    def columns(self, numeric: frozenset[int] = frozenset(), null_word: str = "") -> list[Any]:
-        """Every column as text, but the `numeric` ones as numbers if all their cells allow."""
-        header, quoted = self.header, b'"' in self.data
-        spaced = self.separator == " " or (quoted and f'{self.separator} "'.encode() in self.data)
-        if spaced or len(header) == 1:
-            return self._row_by_row(header)
-        try:
-            columns = self._at_once(len(header), numeric, null_word, quoted)
+            columns = _at_once(text, told, null_word, quoted)
         except pa.ArrowInvalid:
-            return self._row_by_row(header)
-        if quoted and any(self._may_hide_rows(column, len(header)) for column in columns):
-            return self._row_by_row(header)
-        return columns
-
-    def _at_once(self, width: int, numeric: frozenset[int], null_word: str, quoted: bool) -> Any:
-        above = self.preamble + "".join(record.text for record in self.head_and_body()[0])
-        names = [str(j) for j in range(width)]
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self.data)[len(above.encode()) :]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, width * 2**12)),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
-            pyarrow.csv.ConvertOptions(
-                column_types={names[j]: pa.large_string() for j in set(range(width)) - numeric},
-                null_values=[null_word],
-            ),
-        )
-        return [
-            column if pa.types.is_primitive(column.type) else column.cast(pa.large_string())
-            for column in table.columns
-        ]
-
-    def _may_hide_rows(self, column: Any, width: int) -> bool:
-        """Whether a quotation mark left open may have swallowed the rows below it."""
-        if not pa.types.is_large_string(column.type):
-            return False
-        several_lines = column.filter(pc.match_substring(column, "\n"))
-        return (pc.max(pc.count_substring(several_lines, self.separator)).as_py() or 0) >= width - 1
-
-    def _row_by_row(self, header: list[str]) -> list[Any]:
-        """The slow way, which can pad a row or name its line."""
-        width, rows = len(header), []
-        named = max(j for j, name in enumerate(header) if name) + 1
-        for record in self.head_and_body()[1]:
-            cells = record.cells
-            if record.blank and width > 1:
-                continue
-            short = len(cells) < named and not self.reading.pad_rows and any(map(str.strip, cells))
-            if short or any(map(str.strip, cells[width:])):
-                raise self._ragged(record, width)
-            rows.append(cells[:width] + [""] * (width - len(cells)))
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        return [pa.array(column, pa.large_string()) for column in columns]
-
-    def _ragged(self, record: Record, width: int) -> DataError:
-        remedy = (
-            f" If its last cells are holes, give {option('pad_rows')}."
-            if len(record.cells) < width
-            else f"{title_hint(self._top)} If a cell holds {self.separator!r}, put it in quotes."
-        )
-        return DataError(
-            f"Line {record.line + 1} has {len(record.cells)} cells, but the header has {width}."
-            f"{remedy} If {self.separator!r} is not the separator, give --separator (separator=)."
-        )
-
-    @functools.cached_property
-    def _top(self) -> list[Row]:
-        filled = (record for record in self.records() if any(map(str.strip, record.cells)))
-        top = list(itertools.islice(filled, 5))
-        n_rows = min(200, _SAMPLE_CELLS // len(top[-1].cells)) if top else 0
-        return [(each.line, each.cells) for each in (*top, *itertools.islice(filled, n_rows))]
-
-    def _plain_numbers(
-        self, header: list[str], sample: Sequence[Sequence[str]], marks: set[str]
-    ) -> tuple[frozenset[int], str]:
-        """The columns that start as plain numbers, and their commonest way to write a hole."""
-        if "," in marks or self.reading.decimal_mark == ",":
-            return frozenset(), ""
-        declared = set(map(loosely, self.reading.declared))
-        numeric, holes = set(), Counter[str]()
-        for j, cells in enumerate(sample):
-            others = set(itertools.filterfalse(_PLAIN_NUMBER.fullmatch, cells))
-            numbers = [cell for cell in cells if cell not in others]
-            # Codes of one width may have leading zeros further down.
-            widths = {len(cell) if cell.isdigit() else 0 for cell in numbers}
-            codes = len(widths) == 1 and min(widths) > 2
-            plain = all(not word or word.lower() in markers.USUAL for word in others)
-            if numbers and plain and not codes and loosely(header[j]) not in declared:
-                numeric.add(j)
-                holes.update(others)
-        return frozenset(numeric), max(sorted(holes), key=holes.__getitem__, default="")
-
-    def _find_separator(self) -> str | None:
-        lines = itertools.islice(self._lines(len(self.preamble.encode())), 20)
-        sample = "".join(lines)[:4000].replace("\0", "")
-        dialect = clevercsv.Detector().detect(sample or "\n", delimiters=[",", ";", "\t", "|"])
-        return dialect.delimiter if dialect else None
-
-    def _lines(self, start: int) -> Iterator[str]:
-        stream = io.BytesIO(self.data)
-        stream.seek(start)
-        return io.TextIOWrapper(stream, encoding="utf-8", newline="")
+            continue
+        if not (quoted and any(_may_hide_rows(text, column) for column in columns)):
+            return columns
+    return _row_by_row(text)
 
 
-def _encoding(data: bytes, reading: Reading) -> str:
-    found = reading.encoding or chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS
-    ).get("encoding")
-    if not found:
-        raise DataError(
-            "The file is not text. If it is a spreadsheet or the like, give its name the right "
-            f"suffix; if it is text, give {option('encoding', 'utf-16')} or the like."
-        )
-    name = codecs.lookup(found).name
-    if name == "cp1252" and not reading.encoding:
-        warn(f"Read as Windows-1252. If letters look wrong, try {option('encoding', 'cp1250')}.")
-    return "utf-8" if name in ("ascii", "utf-8-sig") else name
+def _at_once(text: Text, types: dict[int, Any], null_word: str, quoted: bool) -> list[Any]:
+    above = text.preamble + "".join(record.text for record in text.head_and_body()[0])
+    told = {str(j): types.get(j, _TEXT) for j in range(len(text.header))}
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text.data)[len(above.encode()) :]),
+        pyarrow.csv.ReadOptions(column_names=list(told), block_size=max(2**20, len(told) * 2**12)),
+        pyarrow.csv.ParseOptions(delimiter=text.separator, newlines_in_values=quoted),
+        pyarrow.csv.ConvertOptions(
+            column_types={name: each for name, each in told.items() if each is not None},
+            null_values=[null_word],
+            strings_can_be_null=not null_word,
+        ),
+    )
+    return [
+        each if pa.types.is_primitive(each.type) else each.cast(_TEXT) for each in table.columns
+    ]
+
+
+def _may_hide_rows(text: Text, column: Any) -> bool:
+    """Whether a quotation mark left open may have swallowed the rows below it."""
+    if column.type != _TEXT or (pc.max(pc.binary_length(column)).as_py() or 0) < len(text.header):
+        return False
+    several_lines = column.filter(pc.match_substring(column, "\n"))
+    most = pc.max(pc.count_substring(several_lines, text.separator)).as_py() or 0
+    return most >= len(text.header) - 1
+
+
+def _row_by_row(text: Text) -> list[Any]:
+    """The slow way, which can pad a row or name its line."""
+    width, rows = len(text.header), []
+    named = max(j for j, name in enumerate(text.header) if name) + 1
+    for record in text.head_and_body()[1]:
+        cells = record.cells
+        if record.blank and width > 1:
+            continue
+        short = len(cells) < named and not text.reading.pad_rows and any(map(str.strip, cells))
+        if short or any(map(str.strip, cells[width:])):
+            raise _ragged(text, record)
+        rows.append(cells[:width] + [""] * (width - len(cells)))
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return [pa.array(column, _TEXT) for column in columns]
+
+
+def _ragged(text: Text, record: Record) -> DataError:
+    width, mark = len(text.header), text.separator
+    remedy = (
+        f" If its last cells are holes, give {option('pad_rows')}."
+        if len(record.cells) < width
+        else title_hint(text.top) or f" If a cell holds {mark!r}, put it in quotes."
+    )
+    return DataError(
+        f"Line {record.line + 1} has {len(record.cells)} cells, but the header has {width}."
+        f"{remedy} If {mark!r} is not the separator, give --separator (separator=)."
+    )
+
+
+def _note_other_separator(text: Text) -> None:
+    if text.reading.separator:
+        return
+    marks = ";\t" if len(text.header) > 1 else ",;\t| "
+    for mark, name in itertools.product(marks, text.header):
+        if mark in name:
+            remedy = f"If that separates cells, give {option('separator', mark)}."
+            warn(f"The column name {name[:60]!r} holds {mark!r}. {remedy}")
+            break

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lacunar.errors import DataError, listing, warn
-from lacunar.tables.files.numbers import PATTERNS
+from lacunar.tables.files.numbers import PATTERNS, Marks
 from lacunar.tables.files.options import Reading, option
 
 MAX_COLUMNS = 100_000
@@ -32,7 +32,7 @@ class Grid:
     """Where each column stands in the file."""
     row_labels: list[str]
     """A first column without a name, as pandas and R write their index."""
-    decimal_marks: set[str]
+    marks: Marks
     null_word: str = ""
     """What the file has where a column of numbers is null."""
     hole_words: tuple[str, ...] = ()
@@ -67,10 +67,12 @@ def header_of(top: Sequence[Row], reading: Reading) -> list[str]:
 def title_hint(top: Sequence[Row]) -> str:
     """Advice for a first row that is much emptier than one below it."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top[:30]]
-    fullest = filled.index(max(filled))
-    if not fullest:
+    line, names = top[filled.index(max(filled))]
+    n_numbers = sum(bool(_NUMBER.fullmatch(name.strip())) for name in names)
+    as_wide = sum(len(cells) == len(names) for _, cells in top[:30])
+    if line == top[0][0] or as_wide < 2 or n_numbers == len(names) or _are_values(list(names)):
         return ""
-    return f" If a title stands above the header, give {option('skip_rows', top[fullest][0])}."
+    return f" If a title stands above the header, give {option('skip_rows', line)}."
 
 
 def to_grid(
@@ -83,10 +85,12 @@ def to_grid(
     n_rows = _rows_of_data(columns)
     if not n_rows:
         raise DataError("The file has a header but no rows. Check that it was saved in full.")
+    columns = [column[:n_rows] for column in columns] if n_rows < len(columns[0]) else columns
+    _note_footer(columns)
     row_labels = names[:1] if not header[positions[0]] else []
     if row_labels:
         warn(f"The first column has no name. It is taken for row labels, as {names[0]!r}.")
-    return Grid(names, [column[:n_rows] for column in columns], positions, row_labels, **facts)
+    return Grid(names, columns, positions, row_labels, **facts)
 
 
 def _are_values(names: list[str]) -> bool:
@@ -128,7 +132,8 @@ def _rows_of_data(columns: list[Any]) -> int:
         n_empty = n_rows - 1 - int(filled[-1]) if len(filled) else n_rows
         warn(f"Left out the empty rows at the end of the file: {n_empty:,}.")
         n_rows -= n_empty
-    return n_rows - (n_rows > 2 and _ends_in_totals([column[:n_rows] for column in columns]))
+        columns = [column[:n_rows] for column in columns]
+    return n_rows - (n_rows > 2 and _ends_in_totals(columns))
 
 
 def _ends_in_totals(columns: list[Any]) -> bool:
@@ -143,6 +148,15 @@ def _ends_in_totals(columns: list[Any]) -> bool:
     return False
 
 
+def _note_footer(columns: list[Any]) -> None:
+    first = columns[0][-1].as_py()
+    phrase = isinstance(first, str) and " " in first.strip()
+    if phrase and len(columns) > 2 and all(_empty(column[-1:]).all() for column in columns[1:]):
+        warn(
+            f"The last row holds only {first[:60]!r}. It was read as data. Delete it if it is not."
+        )
+
+
 def _adds_up(cells: pd.Series) -> bool:
     numbers = pd.to_numeric(cells.astype("str").str.replace(",", "."), errors="coerce")
     return bool(numbers.iloc[-1] and np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], 1e-4))
@@ -150,5 +164,6 @@ def _adds_up(cells: pd.Series) -> bool:
 
 def _empty(column: Any) -> Any:
     if pa.types.is_large_string(column.type):
-        return pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy(zero_copy_only=False)
+        column = pc.utf8_trim_whitespace(column).fill_null("")
+        return pc.equal(column, "").to_numpy(zero_copy_only=False)
     return column.is_null().to_numpy(zero_copy_only=False)

@@ -17,6 +17,7 @@ _CERTAIN = frozenset({"?", "<na>", "\\n", *_SPREADSHEET_ERRORS})
 _LIKELY = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", ".", "..", "-", "--", "\u2013", "\u2014"}
 )
+_REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM"})
 USUAL = _CERTAIN | _LIKELY | {"none", "missing"}
 
 
@@ -35,7 +36,8 @@ def means_hole_in_text(marker: str, levels: Collection[str], in_numbers: Collect
     """
     if marker.lower() in _CERTAIN:
         return True
-    fits_in = marker == "NA" and all(len(level) > 1 and level.isupper() for level in levels)
+    countries = all(len(level) == 2 and level.isupper() for level in levels)
+    fits_in = marker == "NA" and (countries or not _REGIONS.isdisjoint(levels))
     fits_in |= marker in ("-", "--") and "+" in levels
     return may_mean_hole(marker) and marker in in_numbers and not fits_in
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from lacunar.arrays import Bools
 
 _SPACERS = " \u00a0\u202f\u2009'\u2019"
-_AFFIXES = re.compile(r"([$€£¥₹] ?)?.*?(\s?[%€])?", re.DOTALL)
+_AFFIXES = re.compile(r"-?([$€£¥₹] ?)?.*?(\s?[%€])?", re.DOTALL)
 _OTHER = {".": ",", ",": "."}
 
 
@@ -40,6 +40,8 @@ def decimal_marks(columns: Iterable[Sequence[str]]) -> set[str]:
     """The decimal marks that some column of numbers proves: `1,5` proves one, `1,500` does not."""
     proven = set()
     for cells in columns:
+        if "." in proven and "," not in "".join(cells):
+            continue
         marked = [cell for cell in cells if "." in cell or "," in cell]
         marked = [cell.strip() for cell in marked if len(cell) > 2]
         for mark in {".", ","} - proven:
@@ -47,6 +49,15 @@ def decimal_marks(columns: Iterable[Sequence[str]]) -> set[str]:
             if all(map(fits, marked)) and not all(map(fits_other, marked)):
                 proven.add(mark)
     return proven
+
+
+@attrs.frozen
+class Marks:
+    """What a file shows of its decimal mark."""
+
+    proven: set[str] = attrs.field(factory=set)
+    semicolons: bool = False
+    """Whether they separate its cells, as they do where the comma is the decimal mark."""
 
 
 @attrs.frozen
@@ -94,7 +105,7 @@ class NumberStyle:
 
     def _around(self, pattern: str) -> str:
         prefix, suffix = ("".join(f"[{c}]" for c in each) for each in (self.prefix, self.suffix))
-        return f"{prefix}{pattern}{suffix}"
+        return f"{prefix and '-?'}{prefix}{pattern}{suffix}"
 
 
 def _digits(grouping: str, decimals: int, number: float) -> str:

@@ -20,7 +20,7 @@ def option(name: str, value: object = True) -> str:
     if isinstance(value, bool):
         flag = flag if value else flag.replace("--", "--no-")
     else:
-        flag = f"{flag} {shlex.quote(str(value))}"
+        flag = f"{flag} {'tab' if value == chr(9) else shlex.quote(str(value))}"
     return f"{flag} ({name}={value!r})"
 
 

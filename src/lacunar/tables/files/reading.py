@@ -1,6 +1,7 @@
 """Any supported file to a data frame."""
 
 import contextlib
+import mmap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ import pyarrow as pa
 from lacunar.atomic import PathLike
 from lacunar.errors import DataError, LacunarError
 from lacunar.tables.files import columns, labelled
-from lacunar.tables.files.delimited import Text
+from lacunar.tables.files.delimited import text_grid
 from lacunar.tables.files.grid import check_width
 from lacunar.tables.files.notes import Notes
 from lacunar.tables.files.numbers import to_pandas
 from lacunar.tables.files.options import Reading, option
 from lacunar.tables.files.originals import LabelledOriginal, Original, SheetOriginal, TextOriginal
+from lacunar.tables.files.records import Bytes, Text
 from lacunar.tables.files.sheets import Sheet
 from lacunar.tables.files.splicing import Splicer
 from lacunar.tables.files.writing import COMPRESSION, PARQUET, suffix_of
@@ -46,18 +48,23 @@ def read(path: PathLike, **options: Any) -> pd.DataFrame:
     pad_rows: fill short rows with holes.
     fix_names: number the columns whose names are repeated or absent.
     """
-    return open_table(path, **options).frame
+    return _open_table(path, options, mapped=True).frame
 
 
 def open_table(path: PathLike, **options: Any) -> Original:
     """Like `read`, but keep what is needed to write the file again."""
+    return _open_table(path, options, mapped=False)
+
+
+def _open_table(path: PathLike, options: dict[str, Any], mapped: bool) -> Original:
+    """A `mapped` file is quicker to read, but would show later edits, so it must not be kept."""
     reading, notes = Reading.of(options), Notes()
     try:
         file = Path(path).expanduser()
     except TypeError as error:
         raise DataError(f"Expected the path of a file, not a {type(path).__name__}.") from error
     with _naming(file):
-        original = _open(file, reading, notes)
+        original = _open(file, reading, notes, mapped)
     notes.warn()
     return original
 
@@ -71,7 +78,7 @@ def open_frame(frame: pd.DataFrame, **options: Any) -> Original:
     return Original(frame)
 
 
-def _open(path: Path, reading: Reading, notes: Notes) -> Original:
+def _open(path: Path, reading: Reading, notes: Notes, mapped: bool) -> Original:
     _check_file(path)
     suffix = suffix_of(path)
     if suffix in PARQUET:
@@ -80,12 +87,13 @@ def _open(path: Path, reading: Reading, notes: Notes) -> Original:
         stored = labelled.Labelled.of(path, reading)
         frame = columns.from_frame(stored.frame(reading, notes), reading, notes)
         return LabelledOriginal(frame, stored)
-    source = (Sheet if suffix in _SHEETS else Text).of(_contents(path), reading)
-    grid = source.grid()
-    frame, styles = columns.from_grid(grid, reading, notes)
-    if isinstance(source, Sheet):
-        return SheetOriginal(frame, source, grid.positions)
-    return TextOriginal(frame, Splicer(source, frame, grid.positions, styles), suffix)
+    if suffix in _SHEETS:
+        sheet = Sheet.of(bytes(_contents(path, mapped)), reading)
+        frame, _ = columns.from_grid(grid := sheet.grid(), reading, notes)
+        return SheetOriginal(frame, sheet, grid.positions)
+    text = Text.of(_contents(path, mapped), reading)
+    frame, styles = columns.from_grid(grid := text_grid(text), reading, notes)
+    return TextOriginal(frame, Splicer(text, frame, grid.positions, styles), suffix)
 
 
 @contextlib.contextmanager
@@ -98,7 +106,7 @@ def _naming(path: Path) -> Iterator[None]:
     except (LacunarError, Warning):
         raise
     except UnicodeError as error:
-        remedy = f"Give its encoding, as in {option('encoding', 'cp1250')}."
+        remedy = f"Give its encoding, as in {option('encoding', 'cp1252')}."
         raise DataError(f"{path}: The file is not in the expected encoding. {remedy}") from error
     except Exception as error:
         raise DataError(
@@ -114,6 +122,8 @@ def _check_file(path: Path) -> None:
         raise DataError("This is a folder. Give a file.")
     if suffix_of(path) in _UNREADABLE:
         raise DataError("This format is not read. Save the table as CSV, Excel or Parquet.")
+    if path.is_file() and not path.stat().st_size:
+        raise DataError("The file is empty. Check that it was saved in full.")
     _check_size(path.stat().st_size, MAX_BYTES, "bytes")
 
 
@@ -124,9 +134,11 @@ def _check_size(size: int, limit: int, unit: str) -> None:
         )
 
 
-def _contents(path: Path) -> bytes:
+def _contents(path: Path, mapped: bool) -> Bytes:
     if path.suffix.lower() not in COMPRESSION:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            large = mapped and path.stat().st_size > 2**20
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
     parts, size = [], 0
     with pa.input_stream(path, compression=COMPRESSION[path.suffix.lower()]) as stream:
         while part := stream.read(2**24):

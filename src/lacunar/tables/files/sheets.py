@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from lacunar.errors import DataError, listing, unknown, warn
 from lacunar.tables.files.grid import Grid, header_of, to_grid
-from lacunar.tables.files.numbers import decimal_marks
+from lacunar.tables.files.numbers import Marks, decimal_marks
 from lacunar.tables.files.options import Reading, option
 from lacunar.tables.frames import loosely
 
@@ -40,7 +40,7 @@ class Sheet:
         from python_calamine import CalamineWorkbook
 
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name = _chosen(book.sheet_names, reading.sheet)
+        name = _first_table(book) if reading.sheet is None else _named(book, reading.sheet)
         cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         rows = [i for i, row in enumerate(cells) if any(str(cell).strip() for cell in row)]
         rows = [i for i in rows if i >= reading.skip_rows]
@@ -64,8 +64,8 @@ class Sheet:
             [c for c in cells if isinstance(c, str)] for cells in self.cells[self.rows[1:200]].T
         )
         # Numbers that the sheet stores as numbers reach the grid with a decimal point.
-        marks = decimal_marks(typed) or {"."}
-        return to_grid(header, columns, top, self.reading, decimal_marks=marks)
+        marks = Marks(decimal_marks(typed) or {"."})
+        return to_grid(header, columns, top, self.reading, marks=marks)
 
     def with_changes(self, frame: pd.DataFrame, changed: Any, positions: list[int]) -> Any:
         """The sheet's cells, with the changed ones and any further columns from a frame."""
@@ -123,14 +123,24 @@ def _storable(cell: Any) -> Any:
     return cell if exact else str(cell)
 
 
-def _chosen(names: list[str], sheet: str | int | None) -> str:
-    if sheet is None and len(names) > 1:
-        warn(f"Read the first sheet of {listing(names)}. Choose with {option('sheet', names[1])}.")
+def _first_table(book: Any) -> str:
+    """The first sheet that is more than a cover or a list of remarks."""
+    names: list[str] = book.sheet_names
+    if len(names) == 1:
+        return names[0]
+    sheets = map(book.get_sheet_by_name, names)
+    name: str = next((each.name for each in sheets if min(each.width, each.height) > 1), names[0])
+    other = option("sheet", next(each for each in names if each != name))
+    warn(f"Read the sheet {name!r}, of {listing(names)}. For another, give {other}.")
+    return name
+
+
+def _named(book: Any, sheet: str | int) -> str:
+    names: list[str] = book.sheet_names
     numbered = {str(number): name for number, name in enumerate(names, start=1)}
-    choices = numbered | {loosely(name): name for name in names}
-    if (name := choices.get("1" if sheet is None else loosely(sheet))) is None:
+    if (name := (numbered | {loosely(name): name for name in names}).get(loosely(sheet))) is None:
         raise unknown("sheet", sheet, names)
-    return names[0] if sheet is None else name
+    return name
 
 
 def _column(cells: Any, as_text: bool) -> Any:

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from lacunar.arrays import Bools
 from lacunar.tables.files import dates
 from lacunar.tables.files.columns import Style
-from lacunar.tables.files.delimited import Text
+from lacunar.tables.files.delimited import text_columns
 from lacunar.tables.files.numbers import NumberStyle
+from lacunar.tables.files.records import Text
 
 
 @attrs.frozen
@@ -44,11 +45,7 @@ class Splicer:
         for number, frame in enumerate(frames, start=1):
             extras = frame.iloc[:, self.frame.shape[1] :]
             if number == 1:
-                names = [self._quoted(str(name)) for name in extras.columns]
-                first = self._quoted(counter) + separator if counter and layout.header else ""
-                yield (
-                    layout.head + first + (layout.header and self._edited(layout.header, (), names))
-                )
+                yield layout.head + self._header(counter, extras.columns)
             for i, row in enumerate(self._rows(frame, extras)):
                 if counter:
                     ending = "" if row.endswith(("\r", "\n")) else layout.line_end
@@ -57,6 +54,14 @@ class Splicer:
                     yield layout.gaps.get(i, "") + row
         if not counter:
             yield layout.gaps.get(len(layout.rows), "")
+
+    def _header(self, counter: str | None, added: pd.Index) -> str:
+        header, separator = self._layout.header, self.new_separator or self.text.separator
+        if not (header and (counter or len(added) or self.new_separator)):
+            return header
+        header = '""' + self.text.separator + header if self.text.skips_row_labels else header
+        first = self._quoted(counter) + separator if counter else ""
+        return first + self._edited(header, (), [self._quoted(str(name)) for name in added])
 
     def _rows(self, frame: pd.DataFrame, extras: pd.DataFrame) -> Iterator[str]:
         changed = frame.iloc[:, : self.frame.shape[1]].isna().to_numpy() != self._holes
@@ -137,7 +142,7 @@ class Splicer:
 
     @functools.cached_property
     def _columns(self) -> list[Any]:
-        return self.text.columns()
+        return text_columns(self.text)
 
     @functools.cached_property
     def _layout(self) -> _Layout:

@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,8 @@ _CODES = (
 )
 
 
-def note_suspects(frame: pd.DataFrame, notes: Notes) -> None:
+def note_suspects(frame: pd.DataFrame, notes: Notes, levels: Mapping[str, Any] = {}) -> None:
+    """`levels` holds the distinct words of any text columns for which they are known already."""
     ignored = set(frame.attrs.get(IGNORED, ()))
     for label, series in frame.items():
         name = str(label)
@@ -40,7 +43,7 @@ def note_suspects(frame: pd.DataFrame, notes: Notes) -> None:
             if codes := _likely_codes(values):
                 found = (f"{code:.10g} x{np.count_nonzero(values == code):,}" for code in codes)
                 notes.add(_CODES, name, ", ".join(found))
-        elif series.dtype.kind in "OU" and (alike := _alike(series)):
+        elif series.dtype.kind in "OU" and (alike := _alike(_levels(series, levels.get(name)))):
             notes.add("Levels differ only by case or spaces, and were left apart: {}.", name, alike)
 
 
@@ -68,13 +71,18 @@ def _apart(inwards: Floats, codes: set[float], gaps: float) -> list[float]:
     return []
 
 
-def _alike(series: pd.Series) -> str:
+def _levels(series: pd.Series, known: Any) -> list[str]:
+    """The distinct labels, but none for names or free text."""
     if pd.api.types.infer_dtype(series) not in ("string", "categorical"):
-        return ""
-    if len(series) > _LONGEST and series.iloc[:_LONGEST].nunique() > _LONGEST / 2:
-        return ""  # Names or free text.
+        return []
+    if len(distinct := series.unique() if known is None else known) > 2 * _LONGEST:
+        return []
+    return [level for level in dict.fromkeys(distinct.tolist()) if isinstance(level, str)]
+
+
+def _alike(levels: list[str]) -> str:
     spellings = defaultdict(list)
-    for level in map(str, series.dropna().unique().tolist()):
+    for level in levels:
         spellings["".join(unicodedata.normalize("NFKC", level).casefold().split())].append(level)
     groups = [" and ".join(map(repr, each)) for each in spellings.values() if len(each) > 1]
     return "; ".join(groups[:3])

@@ -104,7 +104,13 @@ def numbered(frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[pd
 @contextlib.contextmanager
 def text_file(path: Path | None, encoding: str) -> Iterator[TextIO]:
     if path is None:
-        yield sys.stdout
+        sys.stdout.flush()
+        # Whatever the locale: UTF-8, and the table's own line ends.
+        file = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
+        try:
+            yield file
+        finally:
+            file.detach()
         return
     with replacing(path) as draft, draft.open("wb") as raw:
         stream = pa.output_stream(raw, compression=COMPRESSION.get(path.suffix.lower()))
