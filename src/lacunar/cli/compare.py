@@ -9,7 +9,7 @@ import click
 
 from lacunar.cli import options, study_options
 from lacunar.cli.source import Source, table_source
-from lacunar.cli.study_options import Outputs
+from lacunar.cli.study_options import Decorator, Outputs
 from lacunar.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _OF_THE_DATA = ("target", "task", "group", "test", "rows", "test_rows")
 
 
-def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Any:
+def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
     return click.option(flag, name, multiple=True, help=f"{meaning} Repeatable.", **more)
 
 

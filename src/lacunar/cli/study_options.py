@@ -15,6 +15,7 @@ from lacunar.errors import SettingsError
 if TYPE_CHECKING:
     from lacunar.studies import Results
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _FILE = click.Path(path_type=Path)
 
 jobs = click.option(
@@ -22,7 +23,7 @@ jobs = click.option(
 )
 
 
-def store(default: str) -> Any:
+def store(default: str) -> Decorator:
     meaning = f"A file that keeps each result as it comes, so that a rerun resumes. {default}"
     return click.option("--store", type=_FILE, help=meaning)
 

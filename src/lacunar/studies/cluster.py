@@ -6,6 +6,7 @@ hangs or crashes harms no part of the cluster, and scores are those of a local r
 
 import contextlib
 import functools
+import logging
 import multiprocessing
 import uuid
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from lacunar.studies.backends import Backend
 from lacunar.studies.fitting import Fit, Outcome
 from lacunar.studies.identity import library_versions
 from lacunar.studies.planning import Plan
-from lacunar.studies.workers import Work, Workers
+from lacunar.studies.workers import Stopped, Work, Workers
 
 try:
     import distributed
@@ -47,7 +48,10 @@ class _Study(distributed.WorkerPlugin):
                     f"A Dask worker has {name} {version}, and this machine {self.versions[name]}, "
                     "so their scores could differ. Install the same version on both."
                 )
-        return self.workers.run(batch)
+        try:
+            return self.workers.run(batch)
+        except Stopped:  # This Dask worker is being retired.
+            raise distributed.Reschedule from None
 
 
 def _run_batch(name: str, batch: Sequence[Fit]) -> list[Outcome]:
@@ -62,6 +66,8 @@ def on_cluster(plan: Plan, address: str) -> Iterator[Backend]:
         executor = client.get_executor(pure=False)
         try:
             client.register_plugin(study, name=name)
+            if not client.nthreads():
+                logging.getLogger("lacunar").info("Waiting for a worker to join %s.", address)
             # The batch is bound first, or Dask would search its tuples for tasks.
             yield Backend(
                 lambda batch: executor.submit(functools.partial(_run_batch, name, batch)),
@@ -80,7 +86,7 @@ def on_cluster(plan: Plan, address: str) -> Iterator[Backend]:
 
 def _connect(address: str) -> Any:
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise SettingsError(
             f"Cannot reach a Dask scheduler at {address!r}: {error}. Check the address."

@@ -78,12 +78,12 @@ def _plain(item: Score, trial: Trial, arm: Arm) -> Score:
     """In plain types, and with its rows only where the summary can use them."""
     if math.isinf(item.value):
         raise PluginError(f"The score {item.metric!r} is infinite.")
-    rows = None
+    rows: Any = None
     if item.rows is not None and trial.held_out and arm.design.scheme == "test":
         rows = np.asarray(item.rows)
         if rows.shape != (trial.held_out.table.n_rows,):
             raise _fault(arm, f"gave `rows` for {item.metric!r} that are not the held-out rows")
-        if rows.dtype != bool:
+        if rows.dtype != bool:  # Fresh test sets show their error in the spread of the repeats.
             rows = None if arm.design.source.generate else rows.astype(np.float32)
     at = None if item.at is None else float(item.at)
     return Score(item.metric, float(item.value), term=str(item.term), at=at, rows=rows)

@@ -1,24 +1,36 @@
 """Digests of whatever decides a score, so that a stored one is reused only if nothing changed."""
 
+import dis
 import functools
 import hashlib
+import itertools
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import metadata
+from pathlib import PurePath
 from typing import Any
 
 import attrs
 import cloudpickle
 import numpy as np
+import pandas as pd
 
 _PLAIN = (str, bytes, int, float, complex, type(None), np.generic)
+_VALUES = (
+    *_PLAIN,
+    tuple,
+    list,
+    dict,
+    set,
+    frozenset,
+    np.ndarray,
+    PurePath,
+    pd.DataFrame,
+    pd.Series,
+)
+_MUTATORS = ("append", "extend", "add", "update", "setdefault")
 _LIBRARIES = ("lacunar", "numpy", "scipy", "pandas", "numba", "scikit-learn")
-
-
-def digest(*things: Any) -> str:
-    """A digest that is the same in every process. It covers settings, arrays and code."""
-    return hashlib.sha256(repr(_Outline().of(things)).encode()).hexdigest()[:32]
 
 
 @functools.cache
@@ -26,21 +38,39 @@ def library_versions() -> dict[str, str]:
     return {"python": sys.version.split()[0]} | {n: metadata.version(n) for n in _LIBRARIES}
 
 
-class _Outline:
-    """Reduces an object to nested lists of plain values.
+class Digester:
+    """Makes digests that are the same in every process, and cover settings, arrays and code.
 
     Code is followed within its own module, so editing a strategy, or a helper or a constant that
-    it uses, is a change; adding another strategy beside it is not.
+    it uses, is a change; adding another strategy beside it is not. Code is read once, so a
+    digester serves one plan.
     """
 
     def __init__(self) -> None:
+        self._of_code = functools.cache(lambda code: _hashed(_Outline().of(code)))
+
+    def __call__(self, *things: Any) -> str:
+        return _hashed(_Outline(self._of_code).of(things))
+
+
+def _hashed(outline: Any) -> str:
+    return hashlib.sha256(repr(outline).encode()).hexdigest()[:32]
+
+
+class _Outline:
+    """Reduces an object to nested lists of plain values."""
+
+    def __init__(self, of_code: Callable[[Any], str] | None = None) -> None:
         self.seen: dict[int, Any] = {}
+        self._of_code = of_code or self._code
 
     def of(self, thing: Any) -> Any:
         if isinstance(thing, _PLAIN):
             return thing.item() if isinstance(thing, np.generic) else thing
         if isinstance(thing, np.ndarray):
             return self._array(thing)
+        if isinstance(thing, pd.DataFrame | pd.Series):
+            return self.of([thing.to_numpy(), *(axis.to_numpy() for axis in thing.axes)])
         if isinstance(thing, list | tuple):
             return [self.of(each) for each in thing]
         if isinstance(thing, set | frozenset):
@@ -48,7 +78,7 @@ class _Outline:
         if isinstance(thing, Mapping):
             return [(self.of(key), self.of(value)) for key, value in thing.items()]
         if isinstance(thing, type | types.FunctionType | types.CodeType):
-            return self._code(thing)
+            return self._of_code(thing)
         return self._instance(thing)
 
     def _array(self, array: np.ndarray) -> Any:
@@ -84,9 +114,9 @@ class _Outline:
         self.seen[id(thing)] = thing
         if isinstance(thing, type):
             return name, self.of(thing.__bases__), self.of(_members(thing))
-        cells = [cell.cell_contents for cell in thing.__closure__ or () if cell != types.CellType()]
-        parts = thing.__code__, thing.__defaults__, thing.__kwdefaults__, cells, _globals(thing)
-        return name, self.of(parts)
+        return name, self.of(
+            (thing.__code__, thing.__defaults__, thing.__kwdefaults__, _read(thing))
+        )
 
 
 def _members(cls: type) -> dict[str, Any]:
@@ -100,14 +130,39 @@ def _members(cls: type) -> dict[str, Any]:
     return members
 
 
-def _globals(function: types.FunctionType) -> dict[str, Any]:
-    """The constants, and the functions and classes of its own module, that a function names."""
-    codes, used = [function.__code__], {}
+def _read(function: types.FunctionType) -> dict[str, Any]:
+    """What a function takes from around it: values, and the code of its own module."""
+    codes = [function.__code__]
     for code in codes:
         codes.extend(each for each in code.co_consts if isinstance(each, types.CodeType))
-        for name in filter(function.__globals__.__contains__, code.co_names):
-            value = function.__globals__[name]
-            local = callable(value) and getattr(value, "__module__", "") == function.__module__
-            if local or isinstance(value, (*_PLAIN, tuple, np.ndarray)):
-                used[name] = value
-    return used
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    used = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
+    for name in (name for code in codes for name in code.co_names if name in function.__globals__):
+        value = function.__globals__[name]
+        local = callable(value) and getattr(value, "__module__", "") == function.__module__
+        if local or isinstance(value, _VALUES) or _is_configured(value):
+            used[name] = value
+    written = {name for code in codes for name in _written(code)}
+    return {name: value for name, value in used.items() if name not in written}
+
+
+def _is_configured(value: Any) -> bool:
+    return not isinstance(value, type) and (attrs.has(type(value)) or hasattr(value, "get_params"))
+
+
+def _written(code: types.CodeType) -> Iterator[str]:
+    """The names that code stores into, as in `log.append(x)` or `cache[k] = x`: not settings."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for step, following in itertools.pairwise(steps):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and following.argval in _MUTATORS:
+            yield step.argval
+    stored_at = {_start(step) for step in steps if step.opname == "STORE_SUBSCR"}
+    for step in steps:
+        loaded = step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and _start(step) in stored_at
+        if loaded or step.opname == "STORE_GLOBAL":
+            yield step.argval
+
+
+def _start(step: dis.Instruction) -> Any:
+    where = step.positions
+    return (where.lineno, where.col_offset) if where and where.col_offset is not None else step

@@ -78,4 +78,4 @@ class Layout:
             metrics = tuple(Metric(**each) for each in setting["metrics"])
             entries = tuple(Entry(**each) for each in setting["entries"])
             settings.append(Setting(**setting | {"metrics": metrics, "entries": entries}))
-        return cls(**plain | {"settings": tuple(settings)})
+        return attrs.evolve(cls(**plain), settings=tuple(settings))

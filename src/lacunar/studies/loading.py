@@ -75,6 +75,7 @@ def _rows(frame: pd.DataFrame, test: pd.DataFrame | None, data: Data) -> Rows:
         if test is not None:
             raise SettingsError("group is for cross-validation. Drop it, or drop the test set.")
         frame, groups = _without_groups(frame, data)
+        data = attrs.evolve(data, ignore=[name for name in data.ignore if name != data.group])
     if data.target is None:
         if test is not None or data.task:
             raise SettingsError("A test set or a task needs a target. Name the column to predict.")

@@ -18,19 +18,16 @@ def auc_rows(positive: Bools, scores: Floats) -> Floats:
     positive = np.asarray(positive, dtype=bool)
     if positive.all() or not positive.any():
         return np.full(len(positive), np.nan)
-    above = _share_below(scores[~positive], scores[positive])
-    below = 1 - _share_below(scores[positive], scores[~positive])
-    area, rows = above.mean(), np.empty(len(scores))
-    rows[positive] = area + (above - area) / positive.mean()
-    rows[~positive] = area + (below - area) / (1 - positive.mean())
-    return rows
-
-
-def _share_below(others: Floats, scores: Floats) -> Floats:
-    """A tie counts half."""
-    others = np.sort(others)
-    twice = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
-    return twice / (2 * len(others))
+    level = np.unique(scores, return_inverse=True)[1]
+    cell = 2 * level + positive
+    shares = np.bincount(cell, minlength=2 * level.max() + 2).reshape(-1, 2) / len(cell)
+    negatives, positives = (shares / shares.sum(axis=0)).T
+    # At each distinct score, the share of the other class that is beaten. A tie counts half.
+    beaten = np.column_stack(
+        [1 - positives.cumsum() + positives / 2, negatives.cumsum() - negatives / 2]
+    )
+    area = positives @ beaten[:, 1]
+    return np.asarray(area + (beaten - area) / shares.sum(axis=0)).ravel()[cell]
 
 
 def binomial_test(first_wrong: Any, second_wrong: Any) -> float:

@@ -3,18 +3,19 @@
 import functools
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from lacunar.errors import SettingsError, listing, unknown
+from lacunar.errors import SettingsError, listing, unknown, warn
 from lacunar.registry import Choice, choose, plugins
 from lacunar.strategies import Evaluator, Metric, Trial, blaming
 from lacunar.studies import entrants
 from lacunar.studies.fitting import Arm, Fit
-from lacunar.studies.identity import digest, library_versions
+from lacunar.studies.identity import Digester, library_versions
 from lacunar.studies.layout import Entry, Layout, Setting
 from lacunar.studies.learners import Learner, choose_learner
 from lacunar.studies.loading import load
@@ -51,10 +52,10 @@ class Plan:
 
     def fits(self) -> Iterator[Fit]:
         """Every fit, in an order that keeps those of one trial together."""
-        for _, of_source in itertools.groupby(enumerate(self.arms), lambda a: a[1].design.source):
-            by_design: dict[Design, list[int]] = {}
-            for index, arm in of_source:
-                by_design.setdefault(arm.design, []).append(index)
+        by_source: dict[Source, dict[Design, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, arm in enumerate(self.arms):
+            by_source[arm.design.source][arm.design].append(index)
+        for by_design in by_source.values():
             repeats = max(self.shapes[i][0] for arms in by_design.values() for i in arms)
             for repeat in range(repeats):
                 for design, arms in by_design.items():
@@ -72,8 +73,9 @@ def plan_study(described: Any) -> Plan:
         raise SettingsError("Give a lacunar.Study, a list of them, or the path of a study file.")
     settings: dict[str, Setting] = {}
     arms: dict[str, tuple[Arm, float | None]] = {}
+    sources: dict[tuple[int, Path], Source] = {}
     for study in studies:
-        for setting, its_arms in _Planner(study).settings():
+        for setting, its_arms in _Planner(study, sources).settings():
             with located(study.origin, "data"):
                 settings[setting.title] = _merged(settings.get(setting.title, setting), setting)
             for entry, arm in zip(setting.entries, its_arms, strict=True):
@@ -112,15 +114,20 @@ def _distribution(strategy: Any) -> tuple[str, str]:
 class _Planner:
     """Resolves one study's lists, and crosses them."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.trials = study, Trials()
-        self.digest = functools.cache(digest)
+    def __init__(self, study: Study, loaded: dict[tuple[int, Path], Source]) -> None:
+        self.study, self.loaded, self.trials, self.digest = study, loaded, Trials(), Digester()
         self.holes = self._each("holes", entrants.amputations)
         self.strategies = self._named("strategies", entrants.choose_strategy)
         self.learners: list[Learner] = [e for _, e in self._named("learners", choose_learner)]
         self.evaluators = self._named("evaluators", lambda spec: choose(spec, Evaluator))
-        folder = Path(study.origin.file or "").parent
-        self.sources = self._each("data", lambda spec: [load(spec, folder)])
+        self.sources = self._each("data", lambda spec: [self._load(spec)])
+
+    def _load(self, spec: Any) -> Source:
+        """The parts of a file inherit the same `data`, which is then loaded once."""
+        key = id(spec), Path(self.study.origin.file or "").parent
+        if key not in self.loaded:
+            self.loaded[key] = load(spec, key[1])
+        return self.loaded[key]
 
     def _each(self, key: str, resolve: Callable[[Any], list[Any]]) -> list[tuple[str, Any]]:
         """What each item under a key stands for, with its place in the file."""
@@ -144,6 +151,8 @@ class _Planner:
             default = "prediction" if source.first.target else "reconstruction"
             evaluators = self.evaluators or [(data_key, choose(default, Evaluator))]
             self._check_taken([choice for _, choice in evaluators])
+            if not holes and any(by.strategy.uses_learner for _, by in evaluators):
+                _warn_if_complete(source)
             with self._at(data_key):
                 fingerprint = self.digest(source.first, source.generate)
             for (holes_key, amputation, mechanism), (key, evaluator) in itertools.product(
@@ -198,14 +207,14 @@ class _Planner:
                 raise TypeError("`metrics` must return a list of Metric")
             choices = self._choices(by, trial)
             caveats = [evaluator.caveat(choice) for choice in choices]
-        shared = digest(
+        shared = self.digest(
             library_versions()["lacunar"],
             attrs.evolve(design, source=fingerprint),  # type: ignore[arg-type]
             evaluator,
             _distribution(evaluator),
         )
         arms = [Arm(design, evaluator, metrics, c, entrants.owner_of(c)) for c in choices]
-        entries = [_entry(c, caveat, shared) for c, caveat in zip(choices, caveats, strict=True)]
+        entries = [self._entry(*pair, shared) for pair in zip(choices, caveats, strict=True)]
         many = design.scheme == "folds" and design.source.first.n_train > _MANY_ROWS
         repeats = self.study.repeats or (min(2, evaluator.repeats) if many else evaluator.repeats)
         setting = Setting(
@@ -237,12 +246,19 @@ class _Planner:
         target = trial.data.target
         return [e for each in choices for e in entrants.with_learners(each, self.learners, target)]
 
+    def _entry(self, choice: Choice[Any], caveat: str, shared: str) -> Entry:
+        strategy, learner = choice.strategy, choice.host.learner
+        key = self.digest(shared, strategy, choice.host, _distribution(strategy))
+        label = learner.label if isinstance(learner, Learner) else ""
+        return Entry(key, choice.label, label, caveat, getattr(strategy, "attainable", True))
 
-def _entry(choice: Choice[Any], caveat: str, shared: str) -> Entry:
-    strategy, learner = choice.strategy, choice.host.learner
-    key = digest(shared, strategy, choice.host, _distribution(strategy))
-    label = learner.label if isinstance(learner, Learner) else ""
-    return Entry(key, choice.label, label, caveat, getattr(strategy, "attainable", True))
+
+def _warn_if_complete(source: Source) -> None:
+    if not source.first.table.holes.any():
+        warn(
+            f"The predictors of {source.name!r} have no holes, so there is nothing for strategies "
+            "to differ on. Make some, as with --ampute mcar --rate 0.3."
+        )
 
 
 def _caption(design: Design, trial: Trial, repeats: int) -> str:

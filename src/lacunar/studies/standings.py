@@ -10,7 +10,7 @@ from lacunar.arrays import Floats
 from lacunar.strategies import Metric
 from lacunar.studies.layout import Entry, Setting
 from lacunar.studies.tallies import WHOLE, Tally
-from lacunar.studies.uncertainty import LEVEL, Estimate, Measured, estimate
+from lacunar.studies.uncertainty import LEVEL, ROUNDING, Estimate, Measured, estimate
 
 # A strategy that fails more often may have been scored on the easy trials alone.
 MOST_FAILURES = 0.1
@@ -46,10 +46,10 @@ class Standings:
         means = [_mean(loss.values) for loss in losses]
         order = sorted(range(len(means)), key=lambda i: np.nan_to_num(means[i], nan=math.inf))
         ranked = [i for i in order if _may_win(setting.entries[i], tallies[i], means[i])]
-        places, names = [], setting.names
+        places, names, contenders = [], setting.names, np.take(means, ranked)
         for i in dict.fromkeys(ranked + order):
             behind = estimate(losses[i] - losses[ranked[0]], setting) if ranked else Estimate()
-            rank = 1 + sum(means[j] < means[i] for j in ranked) if i in ranked else None
+            rank = _rank(means[i], contenders) if i in ranked else None
             score = overall(tallies[i], metric, setting)
             places.append(Standing(setting.entries[i], names[i], tallies[i], score, behind, rank))
         return cls(setting, metric, tuple(places))
@@ -112,6 +112,10 @@ def _across(parts: list[Floats], tally: Tally) -> Floats:
 
 def _mean(values: Floats) -> float:
     return math.nan if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _rank(mean: float, contenders: Floats) -> int:
+    return 1 + int(np.count_nonzero(contenders < mean - ROUNDING * abs(mean)))
 
 
 def _may_win(entry: Entry, tally: Tally, mean: float) -> bool:

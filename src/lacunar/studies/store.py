@@ -89,8 +89,8 @@ class Store:
         """Each fit's repeat, fold, seconds, failure and the time limit that it exceeded."""
         columns = "repeat, fold, seconds, failure, exceeded"
         query = f"SELECT {columns} FROM fits WHERE {_OF_ARM} ORDER BY repeat, fold"
-        for *fit, exceeded in self._all(query, key, repeats):
-            yield (*fit, exceeded or math.inf)
+        for repeat, fold, seconds, failure, exceeded in self._all(query, key, repeats):
+            yield repeat, fold, seconds, failure, exceeded or math.inf
 
     def scores(self, key: str, repeats: int) -> Iterator[tuple[Any, ...]]:
         """Each score's repeat, fold, metric, term, position and value."""
@@ -107,20 +107,18 @@ class Store:
         return self._joined("notes", "message, warn", key, repeats)
 
     def _add(self, outcome: Outcome, key: str) -> None:
-        place = key, outcome.fit.repeat, outcome.fit.fold
-        added = self._db.execute(
-            "INSERT INTO fits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-            "(run, seconds, failure, exceeded) = "
-            "(excluded.run, excluded.seconds, excluded.failure, excluded.exceeded) "
-            "WHERE failure IS NOT NULL RETURNING id",
-            (*place, self._run, outcome.seconds, outcome.failure, outcome.exceeded),
-        ).fetchall()
-        for (fit,) in added:
+        place, run = (key, outcome.fit.repeat, outcome.fit.fold), self._db.execute
+        failed = "FROM fits WHERE (key, repeat, fold) = (?, ?, ?) AND failure IS NOT NULL"
+        run(f"DELETE FROM notes WHERE fit IN (SELECT id {failed})", place)
+        run(f"DELETE {failed}", place)
+        row = *place, self._run, outcome.seconds, outcome.failure, outcome.exceeded
+        added = run("INSERT OR IGNORE INTO fits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        if added.rowcount:
+            fit = added.lastrowid
             scores = [
                 (fit, s.metric, s.term, s.at, s.value, *_blob(s.rows)) for s in outcome.scores
             ]
             self._db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)", scores)
-            self._db.execute("DELETE FROM notes WHERE fit = ?", [fit])
             notes = [(fit, note.message, note.warn) for note in outcome.notes]
             self._db.executemany("INSERT INTO notes VALUES (?, ?, ?)", notes)
 

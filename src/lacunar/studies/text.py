@@ -73,16 +73,19 @@ def _excess(widths: list[int]) -> int:
 
 
 def _row(cells: Sequence[str], widths: list[int], is_name: list[bool]) -> Iterator[str]:
-    pieces = [
-        [cell] if _width(cell) <= width and cell.isprintable() else wrap(cell, width)
-        for cell, width in zip(cells, widths, strict=True)
-    ]
+    pieces = [_cell(cell, width) for cell, width in zip(cells, widths, strict=True)]
     for line in itertools.zip_longest(*pieces, fillvalue=""):
         padded = []
         for piece, width, left in zip(line, widths, is_name, strict=True):
             padding = " " * (width - _width(piece))
             padded.append(piece + padding if left else padding + piece)
         yield _GAP.join(padded).rstrip()
+
+
+def _cell(text: str, width: int) -> list[str]:
+    if _width(text) <= width and text.isprintable():
+        return [text]
+    return wrap(text.replace("(", " (", 1), width)  # Settings go under their strategy's name.
 
 
 def _width(text: str) -> int:

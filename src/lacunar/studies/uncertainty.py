@@ -11,6 +11,7 @@ from lacunar.arrays import Floats
 from lacunar.studies.layout import Setting
 
 LEVEL = 0.95
+ROUNDING = 1e-11
 
 
 @attrs.frozen(eq=False)
@@ -21,8 +22,10 @@ class Measured:
     rows: Floats | None = None
 
     def __sub__(self, other: "Measured") -> "Measured":
+        """Differences that are only rounding count as none, or they could pass a test."""
         rows = None if self.rows is None or other.rows is None else self.rows - other.rows
-        return Measured(self.values - other.values, rows)
+        same = np.isclose(self.values, other.values, rtol=ROUNDING, atol=0)
+        return Measured(np.where(same, 0.0, self.values - other.values), rows)
 
     def scaled(self, factor: float) -> "Measured":
         return Measured(factor * self.values, None if self.rows is None else factor * self.rows)

@@ -19,10 +19,15 @@ def verdict(standings: Sequence[Standings]) -> str:
     if not wins:
         return f"There is no clear winner in any of the {settings}."
     (name, count), *others = wins
-    if count == len(standings):
-        return f"Use {name}: it is clearly the best in {'both' if count == 2 else 'all'} settings."
-    if all(name in [place.name for place in each.leaders] for each in standings):
-        return f"Use {name}: it is clearly the best in {count} of {settings}, and behind in none."
+    entered = [each for each in standings if name in each.setting.names]
+    met = {rival for each in entered for rival in each.setting.names}
+    never_behind = all(name in [place.name for place in each.leaders] for each in entered)
+    if never_behind and all(other in met for other, _ in others):
+        share = "all" if count == len(entered) else f"{count} of the"
+        where = f"{share} {len(entered)} settings" if len(entered) > 1 else "the one setting"
+        where += " in which it ran" * (len(entered) < len(standings))
+        behind = ", and behind in none" * (count < len(entered))
+        return f"Use {name}: it is clearly the best in {where.replace('all 2 ', 'both ')}{behind}."
     rest = [f"{other} in {n}" for other, n in others]
     listed = _series([f"{name} is clearly the best in {count} of {settings}", *rest])
     return f"There is no clear winner overall: {listed}."

@@ -28,6 +28,10 @@ _MOST_LOADING_SECONDS = 600
 _POLL_SECONDS = 0.1
 
 
+class Stopped(Exception):
+    """The workers were closed with part of a batch still to run."""
+
+
 @attrs.frozen
 class Work:
     """What every worker needs."""
@@ -91,7 +95,7 @@ class Workers:
     def _take(self) -> "_Worker":
         with self._lock:
             if self._closed:
-                raise LacunarError("The run was stopped.")
+                raise Stopped
             if self._idle:
                 return self._idle.pop()
             self._started.add(worker := _Worker(self._work, self._said))

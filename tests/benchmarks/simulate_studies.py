@@ -1,0 +1,167 @@
+"""The figures in docs/compare.md, docs/studies.md and docs/papers/feelders.md.
+
+python -m tests.benchmarks.simulate_studies feelders | leak | verdicts | harness | real
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+from tests.benchmarks.harness import r_dataset
+
+import lacunar
+from lacunar.strategies import Evaluator, Imputer, Metric, Score
+from lacunar.studies import Data, Study, read_study, run_study
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def feelders(jobs=1, store=None):
+    """Tables 1 to 6, and five imputations on the paper's own schedule and priors."""
+    waveform = read_study(EXAMPLES / "feelders-waveform.toml")
+    as_published = "general-location(m=5, schedule=paper, ridge=0)"
+    holes = {"mechanism": "mcar", "rates": [0.1, 0.2, 0.3]}
+    extra = attrs.evolve(waveform[0], strategies=as_published, holes=holes)
+    for study in ([*waveform, extra], EXAMPLES / "feelders-pima.toml"):
+        results = run_study(study, jobs=int(jobs), store=store)
+        keys = ["mechanism", "strategy", "rate"]
+        table = results.summary().set_index(keys)[["mean", "mc_error", "failed"]]
+        tests = results.binomial_tests("surrogate")
+        significant = tests[tests["p_value"] < 0.05]
+        lower = significant["better"] > significant["worse"]
+        table["lower"] = significant[lower].groupby(keys).size()
+        table["higher"] = significant[~lower].groupby(keys).size()
+        errors = results.scores.query("metric == 'error'").groupby(keys)["value"]
+        print(table.join(errors.agg(["min", "max", "std"])).sort_index().round(4).to_string())
+
+
+def one_strong_feature(rows, seed):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(rows) % 2)
+    frame = pd.DataFrame(rng.normal(size=(rows, 5)), columns=["strong", *"abcd"])
+    frame["strong"] = (frame["strong"] + 4 * y).mask(rng.random(rows) < 0.7)
+    return frame.assign(y=y)
+
+
+def leak():
+    """No strategy may beat the Bayes error: a coin where the feature is missing."""
+    print(f"Lowest possible error: {0.7 * 0.5 + 0.3 * norm.cdf(-2):.4f}")
+    names = lacunar.plugins().names(Imputer, lacunar.strategies.SplitHandler)
+    data = Data(one_strong_feature, "y", rows=600)
+    print(run_study(Study(data=data, strategies=[*names, "native"], repeats=10), jobs=1))
+
+
+def verdicts(tables=200):
+    """How often equal strategies get a winner, and how often the interval holds the true error.
+
+    Each strategy spoils one of four exchangeable columns, so all four are equally good.
+    """
+
+    def draw(rows, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(rows, 4))
+        y = x.sum(axis=1) + rng.normal(size=rows) > 0
+        return pd.DataFrame(x).mask(rng.random(x.shape) < 0.3).assign(y=y)
+
+    def spoiling(column):
+        def fill(values, training):
+            return np.where(np.isnan(values), 2.0 * (np.arange(4) == column), values)
+
+        return lacunar.strategies.from_function(fill, name=f"spoil-{column}")
+
+    strategies = [spoiling(column) for column in range(4)]
+    design = {"learners": "tree(folds=0)", "strategies": strategies}
+    fresh = Study(data=Data(draw, "y", rows=160, test_rows=5000), repeats=100, **design)
+    truth = run_study(fresh, jobs=1).summary()["mean"].mean()
+    for count in (2, 4):
+        winners, covered = 0, []
+        for seed in range(int(tables)):
+            results = lacunar.compare(
+                draw(200, seed), "y", strategies[:count], learner="tree(folds=0)"
+            )
+            summary = results.summary()
+            winners += results.verdict.startswith("Use")
+            covered += list((summary["ci_low"] <= truth) & (truth <= summary["ci_high"]))
+        print(f"{count} strategies: {winners} of {tables} winners, coverage {np.mean(covered):.3f}")
+
+
+@attrs.frozen
+class Idle(Evaluator):
+    """It does nothing, so all that is measured is the harness."""
+
+    name = "idle"
+    takes = (Imputer,)
+    holds_out = True
+
+    def metrics(self, data):
+        return [Metric(name) for name in "abc"]
+
+    def evaluate(self, choice, trial):
+        return [Score(name, trial.repeat % 7) for name in "abc"]
+
+
+def idle(fits, jobs):
+    study = Study(
+        data="pima",
+        holes="mcar",
+        strategies=["median", "mean"],
+        evaluators=Idle(),
+        repeats=int(fits) // 10,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.process_time()
+        repr(run_study(study, store=Path(folder, "idle.sqlite"), jobs=int(jobs)))
+        seconds = time.process_time() - started
+    own, workers = (
+        resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    seconds += workers.ru_utime + workers.ru_stime
+    print(
+        f"{int(fits):>7,} fits, {jobs} jobs: {1000 * seconds / int(fits):.2f} ms of CPU a fit, "
+        f"peak {own.ru_maxrss / 1024:.0f} MB, workers {workers.ru_maxrss / 1024:.0f} MB"
+    )
+
+
+def harness():
+    for jobs in (1, 2):
+        for fits in (10_000, 100_000):
+            module = "tests.benchmarks.simulate_studies"
+            subprocess.run([sys.executable, "-m", module, "idle", str(fits), str(jobs)], check=True)
+
+
+REAL = [
+    ("datasets", "airquality", "Ozone"),
+    ("datasets", "attenu", "accel"),
+    ("MASS", "survey", "Smoke"),
+    ("MASS", "Cars93", "Type"),
+    ("MASS", "biopsy", "class"),
+    ("MASS", "Pima.tr2", "type"),
+    ("mlbench", "HouseVotes84", "Class"),
+    ("mlbench", "Soybean", "Class"),
+    ("mlbench", "Ozone", "V4"),
+    ("mice", "boys", "reg"),
+    ("mice", "nhanes2", "hyp"),
+    ("mice", "mammalsleep", "ps"),
+    ("Amelia", "africa", "trade"),
+]
+
+
+def real():
+    """Text columns, rare levels and holes in the target: the default line-up, one repeat."""
+    for package, name, target in REAL:
+        started = time.process_time()
+        results = lacunar.compare(r_dataset(package, name), target, repeats=1)
+        print(f"\n{package}::{name}, {time.process_time() - started:.1f} s\n{results}", flush=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", lacunar.DataWarning)
+    globals()[sys.argv[1]](*sys.argv[2:])
