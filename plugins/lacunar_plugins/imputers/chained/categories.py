@@ -1,6 +1,5 @@
 """The methods `logistic`, `multinomial` and `ordinal`: penalised likelihood for categories."""
 
-import math
 from typing import Protocol
 
 import attrs
@@ -13,6 +12,9 @@ from lacunar_plugins.imputers.equations.terms import Singles, crowding
 
 # A prior SD near 3 on the log-odds keeps coefficients finite under separation.
 _WEAK_PENALTY = 0.1
+_LEAST_PRECISION = 1e-3
+# The squared length of a last step, for each parameter. Sampling error alone is worth one.
+_CLOSE_ENOUGH = 0.1
 _MAX_STEPS = 30
 _MAX_HALVINGS = 20
 
@@ -26,13 +28,16 @@ class Likelihood(Protocol):
     def prior(self, n_levels: int, n_terms: int) -> Floats:
         """The precision matrix of the parameters at unit penalty."""
 
-    def probabilities(self, theta: Floats, x: Floats) -> Floats:
+    def probabilities(self, theta: Floats, x: Singles) -> Floats:
         """Levels by rows."""
 
-    def derivatives(
-        self, x: Floats, codes: Ints, weights: Floats, probabilities: Floats
-    ) -> tuple[Floats, Floats]:
-        """The gradient and the information of the weighted log-likelihood."""
+    def gradient(self, x: Singles, codes: Ints, weights: Floats, probabilities: Floats) -> Floats:
+        """Of the weighted log-likelihood."""
+
+    def information(
+        self, x: Singles, codes: Ints, weights: Floats, probabilities: Floats
+    ) -> Floats:
+        """Minus the second derivatives of the weighted log-likelihood."""
 
 
 @storable("chained-categories")
@@ -58,15 +63,13 @@ class Categories:
             return FittedCategories(self.likelihood, levels, np.empty(0), 0.0)
         weights = rng.standard_exponential(len(y)) if self.proper else np.ones(len(y))
         prior = self.likelihood.prior(len(levels), len(x))
-        problem = _Problem(self.likelihood, x.astype(np.float64), codes, weights, prior)
+        problem = _Problem(self.likelihood, x, codes, weights, prior)
         if isinstance(previous, FittedCategories) and np.array_equal(previous.levels, levels):
             theta, penalty = previous.theta, previous.penalty
         else:
             theta, penalty = self.likelihood.start(counts[levels] / len(y), len(x)), _WEAK_PENALTY
             if problem.trust:
-                theta, penalty = problem.maximise(
-                    theta, penalty + problem.trust * math.sqrt(len(x))
-                )
+                theta, penalty = problem.maximise(theta, penalty + problem.trust)
         return FittedCategories(self.likelihood, levels, *problem.maximise(theta, penalty))
 
 
@@ -82,7 +85,7 @@ class FittedCategories:
     def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
         if len(self.levels) == 1:
             return np.full(x.shape[1], float(self.levels[0]))
-        below = self.likelihood.probabilities(self.theta, x.astype(np.float64))[:-1].cumsum(axis=0)
+        below = self.likelihood.probabilities(self.theta, x)[:-1].cumsum(axis=0)
         codes: Ints = (below < rng.random(x.shape[1])).sum(axis=0)
         return self.levels[codes].astype(np.float64)
 
@@ -93,7 +96,7 @@ class FittedCategories:
 @attrs.frozen(eq=False)
 class _Problem:
     likelihood: Likelihood
-    x: Floats
+    x: Singles
     codes: Ints
     weights: Floats
     prior: Floats
@@ -108,24 +111,26 @@ class _Problem:
         from scipy.linalg.lapack import dpotrf, dpotrs
 
         precision = penalty * self.prior
-        precision.flat[:: len(theta) + 1] += 1e-6
+        precision.flat[:: len(theta) + 1] += _LEAST_PRECISION
+        data = self.x, self.codes, self.weights
         score, probabilities = self._score(theta, precision)
+        factor = np.empty(0)
         for _ in range(_MAX_STEPS):
-            gradient, information = self.likelihood.derivatives(
-                self.x, self.codes, self.weights, probabilities
-            )
-            gradient -= precision @ theta
-            factor, failed = dpotrf(information + precision, lower=True)
-            if failed:
-                return theta, 10 * penalty
-            step = dpotrs(factor, gradient, lower=True)[0]
+            gradient = self.likelihood.gradient(*data, probabilities) - precision @ theta
+            # The information costs most, and the last step does well with the one before.
+            step = dpotrs(factor, gradient, lower=True)[0] if factor.size else None
+            if step is None or gradient @ step > _CLOSE_ENOUGH * len(theta):
+                information = self.likelihood.information(*data, probabilities) + precision
+                factor, failed = dpotrf(information.T, lower=True, overwrite_a=True)
+                if failed:
+                    return theta, 10 * penalty
+                step = dpotrs(factor, gradient, lower=True)[0]
             for halvings in range(_MAX_HALVINGS):
                 trial = theta + step / 2**halvings
                 if (scored := self._score(trial, precision))[0] >= score:
                     theta, (score, probabilities) = trial, scored
                     break
-            # Sampling error alone is worth one for each parameter, and the step took most of this.
-            if gradient @ step < 0.1 * len(theta):
+            if gradient @ step <= _CLOSE_ENOUGH * len(theta):
                 break
         return theta, self._next_penalty(theta, penalty, factor)
 

@@ -39,12 +39,13 @@ class Regression:
     proper: bool
 
     def fit(self, x: Singles, y: Floats, rng: np.random.Generator) -> Line:
-        from lacunar_plugins.imputers.equations.kernels import ridge
+        from lacunar_plugins.imputers.equations.kernels import cross_products, ridge
 
         q, n = x.shape
         z = ((y - self.centre) * (1 / self.scale)).astype(np.float32)
         error = rng.standard_normal(q)
-        weights, variance, df = ridge(x @ x.T, x @ z, float(z @ z), n, crowding(q - 1, n), error)
+        products = cross_products(x), x @ z, float(z @ z)
+        weights, variance, df = ridge(*products, n, crowding(q - 1, n), error)
         if self.proper:
             df = max(df, _LEAST_DF)
             variance *= df / rng.chisquare(df)

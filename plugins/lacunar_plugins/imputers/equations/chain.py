@@ -55,9 +55,10 @@ def run_chains(planner: Planner, table: Table, m: int, rng: np.random.Generator)
     plan, notes = planner.plan(table, values)
     max_donors = int(np.clip(table.n_rows // (2 * m), *_KEPT_DONORS))
     sample = None
+    fitted: dict[int, Fitted] = {}
     for stream in rng.spawn(m):
         np.copyto(values, table.values.T)
-        fitted, trace = _train(plan, table, values, max_donors, stream)
+        fitted, trace = _train(plan, table, values, fitted, max_donors, stream)
         if sample is None:
             sample = values.take(at_most(_SAMPLE_ROWS, np.arange(table.n_rows), stream), axis=1)
         model = ChainModel(plan, fitted, sample, draw_seed(stream))
@@ -65,10 +66,16 @@ def run_chains(planner: Planner, table: Table, m: int, rng: np.random.Generator)
 
 
 def _train(
-    plan: Plan, table: Table, values: Floats, max_donors: int, rng: np.random.Generator
+    plan: Plan,
+    table: Table,
+    values: Floats,
+    earlier: dict[int, Fitted],
+    max_donors: int,
+    rng: np.random.Generator,
 ) -> tuple[dict[int, Fitted], Floats]:
+    """Run one chain. Iterative fits set out from `earlier` ones, but the fills start afresh."""
     holes = _start(plan, values, rng)
-    kept: dict[int, Fitted | None] = {}
+    kept: dict[int, Fitted | None] = {**earlier}
 
     def refit(equation: Equation) -> Fitted:
         j = equation.column

@@ -16,6 +16,7 @@ _NEGLIGIBLE = 1e-7
 _LEAST_EXPLAINED = 0.3
 _SPARE_ROWS = 2
 _CONVINCING_SPARE_ROWS = 10
+_CHANCE = 1e-4
 _SCANNED_CELLS = 1 << 20
 _FITTED_ROWS = 500
 _CHECKED_ROWS = 100_000
@@ -75,9 +76,7 @@ def _perfect_fits(
 def _checked(values: Floats, scaling: Scaling, columns: Ints, tolerance: Floats) -> Relation | None:
     """The identity that gives the first column from the rest, if the table bears it out."""
     rows = np.flatnonzero(~np.any([np.isnan(values[j]) for j in columns], axis=0))
-    spare = len(rows) - len(columns)
-    # A few rows can line up by chance, unless they are most of what there is.
-    if spare < _CONVINCING_SPARE_ROWS and 2 * len(rows) < values.shape[1]:
+    if not _enough_rows(values, scaling, columns, rows):
         return None
     x = scaling.standardise(
         values[np.ix_(columns, at_most(_CHECKED_ROWS, rows, _fixed()))], columns
@@ -100,6 +99,15 @@ def _checked(values: Floats, scaling: Scaling, columns: Ints, tolerance: Floats)
         misfit += weight * ((values[j, rows] - scaling.centre[j]) / scaling.scale[j])
     exact = np.abs(misfit).max() <= np.abs(weights) @ tolerance[columns]
     return (columns, weights, float(weights @ mean)) if exact else None
+
+
+def _enough_rows(values: Floats, scaling: Scaling, columns: Ints, rows: Ints) -> bool:
+    """A few rows can line up by chance, unless they are most of the table or finely measured."""
+    if len(rows) - len(columns) >= _CONVINCING_SPARE_ROWS or 2 * len(rows) >= values.shape[1]:
+        return True
+    spare = np.unique(values[np.ix_(columns, rows)], axis=1).shape[1] - len(columns)
+    step = max(np.nanmin(np.diff(np.unique(values[j]))) / scaling.scale[j] for j in columns)
+    return bool(spare > 0 and np.clip(4 * step, 100 * _TOLERANCE, 1) ** spare < _CHANCE)
 
 
 def _fixed() -> np.random.Generator:

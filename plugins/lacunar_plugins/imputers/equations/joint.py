@@ -94,13 +94,13 @@ def _maximise(x: Floats, iterations: int) -> tuple[Floats, Floats]:
     """The mean and precision of rows with holes.
 
     The prior adds rows in which the terms are unrelated and have their residual variances:
-    as many rows as there are terms where data are scarce, and next to none otherwise.
+    two rows for each term where data are scarce, and next to none otherwise.
     """
     from lacunar_plugins.imputers.equations.kernels import condition
 
     n, q = x.shape
     mean, covariance, together = _pairwise(x)
-    prior_rows = q * np.array([crowding(q, count) for count in together.mean(axis=0)])
+    prior_rows = 2 * q * np.array([crowding(q, count) for count in together.mean(axis=0)])
     totals = np.sqrt(np.outer(n + prior_rows, n + prior_rows))
     precision = np.linalg.inv(covariance)
     for _ in range(iterations):
