@@ -39,6 +39,7 @@ class Chain:
         model = self.posterior.start()
         before, last_move, rate = np.zeros(1), math.inf, 0.0
         for iteration in range(1, max_iterations + 1):
+            self.posterior = self.posterior.tuned_to(model)
             model, covariance = self.posterior.maximise(self._totals(model, EXPECT), model)
             after = np.concatenate([model.probabilities, model.means.ravel(), covariance.ravel()])
             change, before = after - before, after

@@ -11,6 +11,7 @@ from lacunar.arrays import Bools, Floats, Ints
 from lacunar.errors import listing
 from lacunar.strategies import Note
 from lacunar.tables import Table
+from lacunar_plugins.imputers.general_location.kernels import MOST_HOLES_IN_LANES
 from lacunar_plugins.imputers.general_location.layout import Indicators, Layout
 from lacunar_plugins.imputers.general_location.posterior import Posterior
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from lacunar_plugins.imputers.general_location import GeneralLocation
 
 MAX_NORMAL_COLUMNS = 2000
+MAX_WORK = 3e10
 
 _ROWS_A_PARAMETER = 4
 _ROWS_A_CELL = 10
@@ -33,6 +35,7 @@ _LEAST_RIDGE_A_ROW = 1e-9
 def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posterior, list[Note]]:
     """Settle whatever the settings leave open, and say what was chosen."""
     layout = _layout(table, settings)
+    _check_work(table, layout)
     possible, notes = _possible_cells(table, layout, settings)
     margins, cells_said = _margins(table, layout, settings.cells)
     observed, sizes = _cell_counts(table, layout)
@@ -52,7 +55,7 @@ def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posteri
         )
 
     # An indicator's extra row keeps the effect of a rare level within about one residual SD.
-    scatter_prior = ridge * layout.variances + (ridge > 0) * (layout.shape.groups >= 0)
+    extra_squares = np.where(layout.shape.groups >= 0, 1.0, _LEAST_RIDGE_A_ROW * table.n_rows)
     cell_prior = min(0.5, _CELL_PRIOR_ROWS / possible.sum()) if ridge else 0.5
     posterior = Posterior(
         layout=layout,
@@ -61,7 +64,9 @@ def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posteri
         design=design,
         effect_ridge=effect_ridge + 0.1 * _LEAST_RIDGE_A_ROW * table.n_rows,
         ridge=ridge,
-        scatter_prior=np.diag(scatter_prior),
+        variances=layout.variances,
+        tunable=settings.ridge is None,
+        extra_squares=extra_squares * (ridge > 0),
         # In a wide table, more degrees keep drawn variances within a quarter of the estimates.
         degrees=max(degrees, p + 1 + 0.8 * degrees) if ridge else degrees,
     )
@@ -94,6 +99,19 @@ def _layout(table: Table, settings: "GeneralLocation") -> Layout:
             f"this table needs {p:,}. Use the imputer 'svd', or fewer columns."
         )
     return Layout.fit(table, np.array(sorted(crossed), dtype=np.int64), indicators)
+
+
+def _check_work(table: Table, layout: Layout) -> None:
+    """Each step solves one system for each row, at a cost of the cube of its number of holes."""
+    if len(layout.sources) <= MOST_HOLES_IN_LANES:
+        return
+    sizes = table.holes[:, layout.sources].sum(axis=1, dtype=np.float64)
+    if (work := (sizes[sizes > MOST_HOLES_IN_LANES] ** 3).sum()) > MAX_WORK:
+        raise DataError(
+            f"general-location would take too long on rows with up to {sizes.max():,.0f} holes: "
+            f"the cubes of their numbers of holes sum to {work:.1e}, and the limit is "
+            f"{MAX_WORK:.0e}. Use the imputer 'svd' or 'chained', or fewer columns."
+        )
 
 
 def _named_columns(table: Table, settings: "GeneralLocation") -> list[int]:
@@ -212,7 +230,7 @@ def _ridge(table: Table, layout: Layout) -> float:
     p, holes = max(len(layout.sources), 1), table.holes[:, np.unique(layout.sources)]
     pairs = table.n_rows * (1 - np.count_nonzero(holes) / max(holes.size, 1)) ** 2
     n_complete = table.n_rows - np.count_nonzero(holes.any(axis=1))
-    weight = p * p / (pairs + 2 * p) * math.exp(-max(n_complete - p, 0) / (2 * p))
+    weight = 4 * p * p / (pairs + 2 * p) * math.exp(-max(n_complete - p, 0) / (2 * p))
     return float(max(weight, _LEAST_RIDGE_A_ROW * table.n_rows))
 
 

@@ -27,7 +27,8 @@ from lacunar_plugins.imputers.general_location.records import (
 Columns = NDArray[np.uint16]
 
 LANES = 32
-_FACTOR_CELLS = 1 << 22
+_FACTOR_CELLS = 1 << 19
+MOST_HOLES_IN_LANES = 64
 
 
 def complete(
@@ -43,6 +44,7 @@ def complete(
         np.zeros((most, width), np.uint16), np.zeros(width, np.int64),
         np.empty((2, most, most, width)), np.empty((most, width)), np.empty(width),
         np.empty(len(law.baseline), np.int64), np.empty((most + 1, len(law.baseline))),
+        np.empty((most, most)) if most > MOST_HOLES_IN_LANES else None,
     )  # fmt: skip
     totals.products[...] += block.values.T @ block.values
 
@@ -51,9 +53,12 @@ def complete(
 def _complete(
     block: Block, shape: Shape, law: Law, totals: Totals, mode: int, pulls: Floats,
     noise: Floats, uniforms: Floats, columns: Columns, sizes: Ints, squares: Floats,
-    moves: Floats, running: Floats, candidates: Ints, trials: Floats,
+    moves: Floats, running: Floats, candidates: Ints, trials: Floats, matrix: Floats | None,
 ) -> None:  # fmt: skip
-    """`pulls` is `values @ precision`. The arguments after `uniforms` are scratch."""
+    """`pulls` is `values @ precision`. The arguments after `uniforms` are scratch.
+
+    Without a `matrix`, numba leaves out the calls to LAPACK, which are slow to compile.
+    """
     values, starts, holes, cells, unknown = block
     factor, covariance, natural = squares[0], squares[1], law.natural
     counts, sums, products, fills = totals
@@ -71,7 +76,9 @@ def _complete(
                 columns[i, b], moves[i, b] = j, natural[cell, j] - pulls[first + b, j]
             for i in range(size, k):
                 moves[i, b] = 0.0
-        if changed:
+        if matrix is not None and changed and k > MOST_HOLES_IN_LANES:
+            _factorise_each(law.precision, columns, sizes, lanes, squares, matrix[:k, :k], mode)
+        elif changed:
             _factorise(law.precision, columns, sizes, k, lanes, factor, running)
             if mode == EXPECT:
                 _invert(factor, k, lanes, covariance, running)
@@ -147,6 +154,27 @@ def _factorise(
                     factor[i, j, b] = running[b] * factor[j, j, b]
         for b in range(lanes):
             factor[i, i, b] = 1.0 / math.sqrt(running[b])
+
+
+@summing_kernel
+def _factorise_each(
+    precision: Floats, columns: Columns, sizes: Ints, lanes: int, squares: Floats, matrix: Floats,
+    mode: int,
+) -> None:  # fmt: skip
+    """`_factorise` and `_invert` by LAPACK, which is quicker once the lanes outgrow the cache."""
+    k = len(matrix)
+    for b in range(lanes):
+        for i in range(k):
+            for j in range(i + 1):
+                entry = precision[columns[i, b], columns[j, b]]
+                matrix[i, j] = matrix[j, i] = entry if i < sizes[b] else 1.0 * (i == j)
+        for which in range(2 if mode == EXPECT else 1):
+            result = np.linalg.inv(matrix).T if which else np.linalg.cholesky(matrix)
+            for i in range(k):
+                for j in range(i + 1):
+                    squares[which, i, j, b] = result[i, j]
+        for i in range(k):
+            squares[0, i, i, b] = 1.0 / squares[0, i, i, b]
 
 
 @summing_kernel

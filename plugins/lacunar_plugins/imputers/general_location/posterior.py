@@ -1,5 +1,6 @@
 """The parameters given completed rows: the M-step and the P-step."""
 
+import functools
 from collections.abc import Callable
 
 import attrs
@@ -8,7 +9,7 @@ from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf
 
 from lacunar import DataError
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar_plugins.imputers.general_location.kernels import scale_to_margins
 from lacunar_plugins.imputers.general_location.layout import Layout
 from lacunar_plugins.imputers.general_location.model import LocationModel
@@ -35,8 +36,12 @@ class Posterior:
     """The prior weight, in rows, that pulls each effect to 0."""
     ridge: float
     """The prior weight, in rows, of an uncorrelated covariance. At 0, EM ignores every prior."""
-    scatter_prior: Floats
-    """(p, p): added to the residual sums of squares and products."""
+    variances: Floats
+    """The diagonal of that covariance."""
+    tunable: bool
+    """EM estimates `variances` too."""
+    extra_squares: Floats
+    """Added to each column's residual sum of squares, beside the ridge."""
     degrees: float
     """The degrees of freedom of the covariance's posterior."""
 
@@ -45,6 +50,16 @@ class Posterior:
         means = np.zeros((len(possible), len(self.layout.sources)))
         precision = np.diag(1 / self.layout.variances)
         return LocationModel(self.layout, possible / possible.sum(), means, precision)
+
+    def tuned_to(self, model: LocationModel) -> "Posterior":
+        """Give the prior each column's variance given the others.
+
+        The whole variances would swamp the residuals of columns that are closely related.
+        """
+        if not self.tunable:
+            return self
+        variances = np.minimum(1 / model.precision.diagonal(), self.layout.variances)
+        return attrs.evolve(self, variances=variances)
 
     def maximise(self, totals: Totals, last: LocationModel) -> tuple[LocationModel, Floats]:
         """The next estimate, and its covariance."""
@@ -62,18 +77,12 @@ class Posterior:
         effects, to_means, scatter = self._regress(totals)
         p, lower = len(scatter), _cholesky(scatter)
         bartlett = np.zeros((p, p))
-        bartlett[self._below_diagonal] = rng.standard_normal(p * (p - 1) // 2)
+        bartlett[_below_diagonal(p)] = rng.standard_normal(p * (p - 1) // 2)
         bartlett.flat[:: p + 1] = np.sqrt(rng.chisquare(self.degrees - np.arange(p)))
         root = _solve(lower, bartlett, transposed=True)
         noise = _solve(bartlett, rng.standard_normal(effects.T.shape), transposed=True)
         means = to_means(effects + (lower @ noise).T)
         return LocationModel(self.layout, probabilities, means, root @ root.T)
-
-    _below_diagonal: np.ndarray = attrs.field(init=False)
-
-    @_below_diagonal.default
-    def _triangle(self) -> np.ndarray:
-        return np.tri(len(self.scatter_prior), k=-1, dtype=bool)
 
     def _probabilities(
         self, counts: Floats, last: LocationModel, weigh: Callable[[Floats], Floats]
@@ -104,7 +113,16 @@ class Posterior:
             return design @ _solve(lower, whitened, transposed=True)
 
         products = 0.5 * (totals.products + totals.products.T)
-        return effects, to_means, products - effects.T @ effects + self.scatter_prior
+        return effects, to_means, products - effects.T @ effects + self._scatter
+
+    @functools.cached_property
+    def _scatter(self) -> Floats:
+        return np.diag(self.ridge * self.variances + self.extra_squares)
+
+
+@functools.lru_cache(maxsize=1)
+def _below_diagonal(size: int) -> Bools:
+    return np.tri(size, k=-1, dtype=bool)
 
 
 def _cholesky(matrix: Floats) -> Floats:

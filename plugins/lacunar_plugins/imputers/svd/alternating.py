@@ -13,9 +13,6 @@ from lacunar_plugins.imputers.svd.model import Components
 from lacunar_plugins.imputers.svd.triangles import triangle
 
 _LEAST_NOISE = 1e-9
-# The weight, in rows, that pulls each column's noise to the common level. With heavy tails it
-# is more, or a component would be spent on a few outlying cells and extrapolate wildly.
-_POOLING_ROWS = 10
 
 
 def refine(cells: Cells, components: Components, tolerance: float, iterations: int) -> Components:
@@ -48,8 +45,7 @@ def _step(cells: Cells, last: Components) -> Components:
     # The expected sum of squared residuals, simplified by the equations just solved.
     residuals = cells.squares - np.vecdot(loadings, products, axis=0)
     residuals += last.noise * (size - penalties @ moments[shape.diagonal])
-    pooled = _POOLING_ROWS * cells.tails * residuals.sum() / cells.counts.sum()
-    noise = np.maximum((residuals + pooled) / (cells.counts + _POOLING_ROWS), _LEAST_NOISE)
+    noise = np.maximum(cells.noise(residuals), _LEAST_NOISE)
     return _to_principal_axes(loadings, moments, noise, spread[shape.square] / cells.n_rows)
 
 

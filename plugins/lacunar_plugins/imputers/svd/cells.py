@@ -9,6 +9,9 @@ import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
 
+# The weight, in rows, that pulls each column's noise to the common level. With heavy tails it
+# is more, or a component would be spent on a few outlying cells and extrapolate wildly.
+_POOLING_ROWS = 10
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 20_000
 # Holding out from a column with fewer values would change what can be learnt about it.
@@ -39,11 +42,19 @@ class Cells:
     def squares(self) -> Floats:
         return np.add.reduce([np.vecdot(values, values) for values in self.values])
 
+    def noise(self, residual_squares: Floats) -> Floats:
+        """Each column's residual variance, pulled towards the common one."""
+        common = residual_squares.sum() / self.counts.sum()
+        pooled: Floats = residual_squares + _POOLING_ROWS * self._tails * common
+        return pooled / (self.counts + _POOLING_ROWS)
+
     @functools.cached_property
-    def tails(self) -> Floats:
-        """Each column's kurtosis as a multiple of a normal one's, and at least 1."""
+    def _tails(self) -> Floats:
+        """1 for a normal column. It grows with kurtosis, and steeply where a cell or two rule."""
         fourths = np.add.reduce([np.vecdot(each, each) for each in map(np.square, self.values)])
-        return np.maximum(fourths / (3 * self.counts), 1.0)
+        excess = np.maximum(fourths / (3 * self.counts) - 1, 0.0)
+        ruled = 1.5 * fourths / self.counts**2  # 1.5 where one cell holds all the variance.
+        return np.asarray(1 + excess * (1 + ruled**4))
 
 
 @attrs.frozen(eq=False)

@@ -13,7 +13,7 @@ from lacunar_plugins.imputers.svd.triangles import triangle
 MOST_CHOSEN = 64
 
 _FINAL, _TRIAL = (3e-3, 40), (2e-2, 8)  # Each a tolerance and a number of iterations.
-_LEAST_GAIN, _LEAST_SIGNAL = 0.003, 0.01
+_LEAST_GAIN = 0.003
 _FIRST_PROPOSALS = 16
 # With this many columns a component, the residuals' spectrum shows whether any are left.
 _COLUMNS_TO_TRUST_SPECTRUM = 8
@@ -48,7 +48,7 @@ def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator
 
 def _no_components(cells: Cells) -> Components:
     p = len(cells.counts)
-    return Components(np.zeros((1, p)), np.zeros((1, p)), np.ones(p))
+    return Components(np.zeros((1, p)), np.zeros((1, p)), cells.noise(cells.counts))
 
 
 def _proposals(
@@ -60,7 +60,8 @@ def _proposals(
         residuals = [(values - last.predict(values, seen)) * seen for values, seen in cells]
     scales = np.sqrt(last.noise * cells.counts)
     strengths, directions = _leading(residuals, scales, count, rng)
-    edge = (1 + math.sqrt(len(scales) / cells.n_rows)) ** 2  # Marchenko and Pastur's.
+    level = np.mean(sum(np.vecdot(block, block) for block in residuals) / scales**2)
+    edge = level * (1 + math.sqrt(len(scales) / cells.n_rows)) ** 2  # Marchenko and Pastur's.
     loadings = directions.T * np.sqrt(np.abs(strengths[:, None]) * last.noise)
     return loadings, int(np.count_nonzero(strengths > edge))
 
@@ -89,10 +90,10 @@ def _extended(last: Components, further: Floats) -> Components:
 
 
 def _pruned(components: Components) -> Components:
-    """Without the components that have been shrunk to nearly nothing."""
-    kept = components.loadings**2 @ (1 / components.noise) > _LEAST_SIGNAL
+    """Without the components whose loadings are smaller than their own uncertainty."""
+    shape, weights = triangle(components.rank + 1), 1 / components.noise
+    kept = 2 * components.loadings**2 @ weights > components.moments[shape.diagonal] @ weights
     kept[-2:] = True  # The strongest component, and the intercepts.
-    shape = triangle(len(kept))
     moments = components.moments[kept[shape.rows] & kept[shape.columns]]
     return Components(components.loadings[kept], moments, components.noise)
 
