@@ -10,12 +10,12 @@ import warnings
 import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer
+from tests.benchmarks.harness import holed_waveform, r_dataset, with_holes
 
 import lacunar
 from lacunar.imputation import rubin
 from lacunar.imputation.fitting import impute_table
 from lacunar.tables import Column, Table, to_table
-from tests.benchmarks.harness import holed_waveform, r_dataset, with_holes
 
 REAL_TABLES = [
     ("datasets", "state.x77"), ("datasets", "attitude"), ("datasets", "CO2"), ("MASS", "UScrime"),
@@ -132,21 +132,22 @@ def hidden_error(complete, holed, filled):
     return float(np.sqrt(np.nanmean(misses.to_numpy()[holed[numbers.columns].isna()] ** 2)))
 
 
+def knn_imputer(holed):
+    """scikit-learn's, on standardised numbers and category codes."""
+    values = to_table(holed).values
+    centres, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    return KNNImputer().fit_transform((values - centres) / scales) * scales + centres
+
+
 def accuracy(repeats=5):
     """30% of cells hidden in real tables that played no part in choosing the defaults."""
     errors = {}
     for package, name in REAL_TABLES:
         complete = r_dataset(package, name)
-        numbers = complete.select_dtypes("number")
         for seed in range(repeats):
             holed = with_holes(complete, 0.3, seed)
             filled = {each: lacunar.impute(holed, each)[0] for each in ("mean", "svd", "knn")}
-            coded = holed.apply(
-                lambda c: c.cat.codes.where(c.notna()) if c.name not in numbers else c
-            )  # noqa: B023
-            centres, scales = coded.mean(), coded.std()
-            scaled = KNNImputer().fit_transform((coded - centres) / scales)
-            filled["KNNImputer, scaled"] = scaled * scales.to_numpy() + centres.to_numpy()
+            filled["KNNImputer, scaled"] = knn_imputer(holed)
             errors[name, seed] = {k: hidden_error(complete, holed, v) for k, v in filled.items()}
     errors = pd.DataFrame(errors).T.groupby(level=0, sort=False).mean()
     print(errors.round(2), errors.mean().round(3), sep="\n")

@@ -9,12 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer, SimpleImputer
-
-import lacunar
-from lacunar.tables import to_table
-from lacunar_plugins.imputers.general_location import GeneralLocation
-from lacunar_plugins.imputers.general_location.chain import Chain
-from lacunar_plugins.imputers.general_location.choosing import choose_posterior
 from tests.benchmarks.harness import (
     Case,
     Timed,
@@ -25,7 +19,13 @@ from tests.benchmarks.harness import (
     timed,
     with_holes,
 )
-from tests.benchmarks.simulate_location import hidden_error
+from tests.benchmarks.simulate_location import hidden_error, knn_imputer
+
+import lacunar
+from lacunar.tables import to_table
+from lacunar_plugins.imputers.general_location import GeneralLocation
+from lacunar_plugins.imputers.general_location.chain import Chain
+from lacunar_plugins.imputers.general_location.choosing import choose_posterior
 
 STEPS = 10
 WAVEFORM, SMALL, WIDE = "waveform 10,000 x 22", "waveform 300 x 22", "rank 10, 2,000 x 1,000"
@@ -98,17 +98,6 @@ def soft_impute(name, rank):
         return run_r("library(softImpute); x <- scale(d)", job, result, conda=True, d=holed)
 
     return lambda _: run()
-
-
-def knn_imputer(holed):
-    values = holed.to_numpy(float)
-    centres, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    return KNNImputer().fit_transform((values - centres) / scales) * scales + centres
-
-
-def knn_imputer_on_codes(holed):
-    codes = {name: holed[name].cat.codes for name in holed.select_dtypes("category")}
-    return knn_imputer(holed.assign(**codes).where(holed.notna()))
 
 
 def simple_imputer(strategy):
@@ -184,7 +173,7 @@ def cases():
     for name in (WAVEFORM, SMALL, WIDE, REAL):
         yield filling("knn", name, "KNNImputer", knn_imputer, 5 if name == WAVEFORM else 2, True)
     for name in (MIXED, CATEGORICAL):
-        yield filling("knn", name, "KNNImputer", knn_imputer_on_codes)
+        yield filling("knn", name, "KNNImputer", knn_imputer)
 
     for imputer in ("median", "mean"):
         for name in (SMALL, TALL, WIDE):

@@ -33,9 +33,10 @@ def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator
     while best.rank < most:
         count = min(max(best.rank, _FIRST_PROPOSALS), most - best.rank)
         loadings, n_clear = _proposals(held.rest, best, count, rng)
-        if best.rank and not n_clear and len(sources) >= _COLUMNS_TO_TRUST_SPECTRUM * best.rank:
+        trusted = len(sources) >= _COLUMNS_TO_TRUST_SPECTRUM * max(best.rank, 2)
+        if best.rank and trusted and not n_clear:
             break
-        batch = loadings[: max(n_clear, best.rank // 2, 2)]
+        batch = loadings[: max(n_clear, best.rank // 2, 1 if trusted else 2)]
         trial = _pruned(refine(held.rest, _extended(best, batch), *_TRIAL))
         if (error := _error(held, trial)) > (1 - _LEAST_GAIN) * least_error:
             break
