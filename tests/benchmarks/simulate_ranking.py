@@ -1,6 +1,6 @@
 """Error rates and power of `debiased-t`, beside Welch's test on observed rows.
 
-python -m tests.benchmarks.simulate_ranking [--trials N] [WORD ...]
+python -m tests.benchmarks.simulate_ranking [--trials N] [--ranker NAME] [WORD ...]
 
 Each trial draws a fresh table and tests its first column. Words pick cases by name.
 """
@@ -12,8 +12,8 @@ import zlib
 import numpy as np
 from scipy import stats
 
+from lacunar.registry import choose
 from lacunar.tables import Column, Table, Target
-from lacunar_plugins.rankers.debiased_t import DebiasedT
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,13 +67,11 @@ class Model:
         if self.holes == "censored":
             return values < np.quantile(values, self.missing, axis=1, keepdims=True)
         holes = rng.random(values.shape) < self.helper_holes
-        driver = {"mcar": 0, "target": t / 2, "helper": values[1]}[self.holes]
-        urge = driver + rng.logistic(size=self.rows)
-        holes[0] = urge > (
-            -stats.logistic.ppf(self.missing)
-            if self.holes == "mcar"
-            else np.quantile(urge, 1 - self.missing)
-        )
+        if self.holes == "mcar":
+            holes[0] = rng.random(self.rows) < self.missing
+        else:
+            urge = (t / 2 if self.holes == "target" else values[1]) + rng.logistic(size=self.rows)
+            holes[0] = urge > np.quantile(urge, 1 - self.missing)
         return holes
 
 
@@ -93,6 +91,9 @@ NULLS = {
     "classes 1:4, SDs 3:1, 200 rows": Model(200, shares=ONE_TO_FOUR, spread=3),
     "classes 1:4, SDs 3:1, 50 rows, 50% missing": Model(50, 0.5, ONE_TO_FOUR, spread=3),
     "classes 1:4, SDs 1:3": Model(shares=ONE_TO_FOUR, spread=1 / 3),
+    "no helper, classes 1:4": Model(shares=ONE_TO_FOUR, related=0),
+    "no helper, classes 1:4, SDs 3:1": Model(shares=ONE_TO_FOUR, spread=3, related=0),
+    "no helper, skewed, classes 1:4": Model(200, shares=ONE_TO_FOUR, related=0, form="skewed"),
     "300 unrelated candidates": Model(related=0, unrelated=300),
     "Figure 3 among 300 candidates": Model(unrelated=300),
     "300 weak candidates": Model(related=300, noise=2),
@@ -155,22 +156,28 @@ def on_observed_rows(table, target):
     return stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue
 
 
-def simulate(model, trials, seed):
-    """Each trial's p-value from `debiased-t` and from observed rows, and whether it had help."""
+def simulate(model, trials, seed, ranker="debiased-t"):
+    """Each trial's p-value from the ranker and from observed rows, and whether it had help."""
     rng, results = np.random.default_rng(seed), np.tile([1.0, 1.0, 0.0], (trials, 1))
+    ranker = choose(ranker).strategy
     for result in results:
         table, target = model.draw(rng)
         if len(table.observed(0)) < 4 or not np.ptp(table.observed(0)):
             continue
-        scores = DebiasedT().score(table, target, rng)
+        scores = ranker.score(table, target, rng)
         ours = 1.0 if scores.untested[0] else scores.p_value[0]
-        result[:] = ours, on_observed_rows(table, target), bool(scores.helpers[0])
+        result[:] = (
+            ours,
+            on_observed_rows(table, target),
+            bool(scores.helpers and scores.helpers[0]),
+        )
     return results.T
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument("--ranker", default="debiased-t")
     parser.add_argument("words", nargs="*", default=[""])
     arguments = parser.parse_args()
     for title, cases in (("True null", NULLS), ("Real effect", EFFECTS)):
@@ -178,7 +185,8 @@ def main():
         print("|---" * 6 + "|")
         for name, model in cases.items():
             if any(word in name for word in arguments.words):
-                *tests, helped = simulate(model, arguments.trials, zlib.crc32(name.encode()))
+                seed = zlib.crc32(name.encode())
+                *tests, helped = simulate(model, arguments.trials, seed, arguments.ranker)
                 rates = [f"{np.mean(p < level):.1%}" for p in tests for level in (0.01, 0.05)]
                 print(f"| {name} | {' | '.join(rates)} | {helped.mean():.0%} |", flush=True)
 

@@ -87,6 +87,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", lacunar.errors.DataWarning)
+    warnings.simplefilter("ignore", lacunar.DataWarning)
     for name in sys.argv[1:] or ["memory", "digits", "fdr"]:
         {"memory": memory, "digits": digits, "fdr": fdr}[name]()

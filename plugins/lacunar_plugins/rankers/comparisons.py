@@ -37,7 +37,7 @@ class Contrast:
         return np.take_along_axis(values, np.stack([self.upper, self.lower], axis=1), axis=1)
 
     def effect(self, estimate: Floats) -> Floats:
-        return np.subtract.reduce(self.parts(estimate), axis=1)
+        return np.asarray(np.subtract.reduce(self.parts(estimate), axis=1))
 
     def words(self) -> list[str]:
         target = self.design.target

@@ -1,7 +1,6 @@
 """Second opinions for where Welch's test rejects too often: few values, ties and skew.
 
-Each guard can only raise a p-value. None touches a symmetric, continuous feature with ten or so
-values in each class.
+Each guard can only raise a p-value. They fade as the classes fill up.
 """
 
 import attrs
@@ -25,8 +24,6 @@ from lacunar_plugins.rankers.summaries import (
     weighted_mean,
 )
 
-# Set by simulation, as the loosest that holds classes of 1 to 4 under 1.3% at the 0.01 level.
-_DF_ALLOWANCE = 0.15
 # In squared standard errors: a normal sample shows this much skew, or uneven spread, by chance.
 _BY_CHANCE = 3.0
 _MOSTLY_TIED, _FAR_OFF = 0.5, 2 / 3
@@ -41,6 +38,8 @@ class Shape:
     skewness: Floats
     unevenness: Floats
     """The share by which uneven spread along a numeric target adds to the slope's variance."""
+    slope_skewness: Floats
+    """Of the slope on a numeric target, were the feature's values dealt to its rows at random."""
     ties: Floats
     """The chance that two observed values are equal."""
 
@@ -48,17 +47,21 @@ class Shape:
     def of(cls, values: Floats, summary: Summary, residuals: Residuals) -> "Shape":
         """`values` is (features, rows), with NaN in the holes."""
         count = summary.count.sum(axis=1)
-        third, pairs, unevenness = np.zeros((3, len(values)))
+        third, pairs, unevenness, target_third = np.zeros((4, len(values)))
         for block in blocks(*values.shape):
             squares = residuals.values[block] ** 2
             third[block] = row_dots(squares, residuals.values[block])
             pairs[block] = _equal_pairs(values[block])
             if not summary.design.target.is_classes:
-                leverage = summary.regressors(block, residuals.seen[block]) ** 2
+                regressors = summary.regressors(block, residuals.seen[block])
+                leverage = regressors**2
+                target_third[block] = row_dots(leverage, regressors)
                 unevenness[block] = _unevenness(squares, leverage, count[block].clip(min=1))
         variance = (summary.scatter.sum(axis=1) / count).clip(min=NO_VARIANCE)
         skewness = _beyond_chance(third / count / variance**1.5, 6 / count)
-        return cls(variance, skewness, unevenness, pairs / (count * (count - 1) / 2).clip(min=1))
+        slope_skewness = skewness * target_third / summary.information[:, 0] ** 1.5
+        ties = pairs / (count * (count - 1) / 2).clip(min=1)
+        return cls(variance, skewness, unevenness, slope_skewness, ties)
 
 
 def guarded(summary: Summary, contrast: Contrast, shape: Shape, where: Bools) -> Verdict:
@@ -86,7 +89,10 @@ def _under_the_null(summary: Summary, shape: Shape) -> Summary:
         movement = shape.skewness[:, None] * np.sqrt(within) * departure / summary.information
         variance = np.maximum(summary.variance - movement, summary.variance / 4)
     else:
-        variance = summary.variance * (1 + shape.unevenness[:, None])
+        stretch = _tail_stretch(
+            departure / np.sqrt(summary.variance), shape.slope_skewness[:, None]
+        )
+        variance = summary.variance * np.maximum(1 + shape.unevenness[:, None], stretch**2)
     explained = (summary.information * departure**2).sum(axis=1, keepdims=True)
     total = within + explained / summary.count.sum(axis=1, keepdims=True)
     chance = (2 * shape.ties[:, None] / summary.df.clip(min=1)).clip(max=1)
@@ -97,16 +103,15 @@ def _under_the_null(summary: Summary, shape: Shape) -> Summary:
 
 def _with_few_values(summary: Summary, contrast: Contrast) -> Verdict:
     """A small class whose variance is low by chance shrinks Welch's standard error and raises
-    his df at once. So the df may not go far above those that equal variances would give.
+    his df at once. So the df may not go far above those that equal variances would give, and
+    less far for a large t, where such accidents are most of what happens.
     """
     df, variance = contrast.parts(summary.df.clip(min=1)), contrast.parts(summary.variance)
-    most = satterthwaite(1 / (df + 1), df) + _DF_ALLOWANCE * df.min(axis=1) ** 2
-    verdict = t_test(
-        contrast.effect(summary.estimate),
-        variance.sum(axis=1),
-        np.minimum(satterthwaite(variance, df), most),
-        n_contrasts(summary),
-    )
+    effect, total = contrast.effect(summary.estimate), variance.sum(axis=1)
+    # Set by simulation: more gains power, but classes of 1 to 4 begin to lose their level.
+    allowance = df.min(axis=1) ** 2 / (effect**2 / total).clip(min=1)
+    df = np.minimum(satterthwaite(variance, df), satterthwaite(1 / (df + 1), df) + allowance)
+    verdict = t_test(effect, total, df, n_contrasts(summary))
     if len(summary.design.codes) <= 2:
         return verdict
     n_classes, several = summary.usable.sum(axis=1), welch(summary, contrast)
@@ -129,6 +134,14 @@ def _several(summary: Summary) -> tuple[Floats, Floats]:
     squares = ((8 * df + 1) / (8 * df + 3)) ** 2 * df * np.log1p(gaps**2 / summary.variance / df)
     total = (summary.usable * squares).sum(axis=1)
     return np.sqrt(total), special.chdtrc(summary.usable.sum(axis=1).clip(min=2) - 1, total)
+
+
+def _tail_stretch(t: Floats, skewness: Floats) -> Floats:
+    """How much further out t lies than a normal deviate with its tail area, in a gamma law of
+    this skewness, by Wilson and Hilferty's (1931) cube root.
+    """
+    skewness, t = (skewness * np.sign(t)).clip(min=1e-6), np.abs(t)
+    return np.asarray(t / (6 / skewness * (np.cbrt(1 + skewness * t / 2) - 1) + skewness / 6))
 
 
 def _unevenness(squares: Floats, leverage: Floats, count: Floats) -> Floats:

@@ -58,7 +58,7 @@ def command(
         result = lacunar.ranking.rank(frame, target, task=task, seed=seed, **ranking)
         verdict = _selection(result, ranking.get("fdr"))
     else:
-        levels = {} if level is None else {"level": level}
+        levels: dict[str, Any] = {} if level is None else {"level": level}
         result = lacunar.ranking.audit(frame, target, audit, task=task, seed=seed, **levels)
         verdict = _changes(result, audit)
     rows = result.iloc[:top].reset_index()

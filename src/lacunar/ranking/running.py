@@ -43,7 +43,7 @@ def rank_table(
     judged = np.flatnonzero(~untested[: len(kept)])
 
     def spread(values: Any, flagged: Any = np.nan, dtype: type = float) -> NDArray[Any]:
-        everywhere = np.full(features.n_columns, flagged, dtype=dtype)
+        everywhere: NDArray[Any] = np.full(features.n_columns, flagged, dtype=dtype)
         if values is not None:
             everywhere[kept[judged]] = np.asarray(values, dtype=dtype)[judged]
         return everywhere

@@ -159,3 +159,12 @@ def test_units_and_offsets_change_nothing():
     frame = pairs(np.random.default_rng(11), 100, 3, np.arange(100) % 2, gap=0.5)
     moved = frame.assign(s0=frame["s0"] * 1e200, h1=frame["h1"] * 1e-200, s2=frame["s2"] + 1e7)
     pd.testing.assert_series_equal(sources(frame)["p_value"], sources(moved)["p_value"], rtol=1e-5)
+
+
+def test_long_tails_that_meet_by_accident_make_no_helpers_and_no_finds():
+    rng = np.random.default_rng(12)
+    frame = pd.DataFrame(1.0 * (rng.random((600, 2000)) < 0.03)).add_prefix("s")
+    frame = frame.mask(rng.random(frame.shape) < 0.5).assign(t=np.exp(rng.normal(size=600)))
+    ranked = sources(frame)
+    assert ranked["helpers"].map(bool).mean() < 0.05
+    assert (ranked["p_value"] < 0.01).mean() <= 0.015

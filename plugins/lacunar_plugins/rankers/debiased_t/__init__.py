@@ -15,6 +15,8 @@ from lacunar_plugins.rankers.debiased_t.search import SHORTLIST, find_helpers
 from lacunar_plugins.rankers.guards import Shape, guarded
 from lacunar_plugins.rankers.summaries import Design, with_residuals
 
+_CLASSES_WELCH_HOLDS = 10
+
 
 @attrs.frozen
 class DebiasedT(Ranker):
@@ -43,6 +45,7 @@ class DebiasedT(Ranker):
         contrast = Contrast.of(summary)
         shape = Shape.of(encoded.table.values.T, observed, residuals)
         doubtful = encoded.categorical | ~residuals.seen.all(axis=1)
+        doubtful |= len(target.classes) > _CLASSES_WELCH_HOLDS
         scores = as_scores(summary, contrast, guarded(summary, contrast, shape, doubtful))
         used = [tuple(h for h in row if h >= 0) for row in helpers.tolist()]
         return by_evidence(encoded.by_feature(attrs.evolve(scores, helpers=used)))

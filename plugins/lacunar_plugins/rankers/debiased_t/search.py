@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar_plugins.rankers.columns import canonical_order
-from lacunar_plugins.rankers.summaries import NO_VARIANCE, Residuals, Summary, blocks
+from lacunar_plugins.rankers.summaries import NO_VARIANCE, Design, Residuals, Summary, blocks
 
 Singles = NDArray[np.float32]
 
@@ -22,7 +22,9 @@ SHORTLIST = 10
 _MAX_CANDIDATES = 20_000
 _DF_PER_HELPER = 8
 # The chance that a feature takes a helper when no column is related to it.
-_BY_CHANCE, _BY_CHANCE_WITHIN_CLASSES = 0.02, 0.005
+_BY_CHANCE = 0.02
+# The same within classes, for all the table's features together, as if it had 10 or more.
+_BY_CHANCE_WITHIN, _FEWEST_FEATURES = 0.05, 10
 _LEAST_USE = 0.02
 _NEARLY_COMPLETE = 0.9
 _SHIFTED = 4.0
@@ -100,6 +102,44 @@ class _Candidates:
         return np.where(trusted & (use >= _LEAST_USE), use, 0.0)
 
 
+@attrs.frozen(eq=False)
+class _Moments:
+    """Of each feature and then its shortlist, over the feature's observed rows."""
+
+    products: Floats
+    sums: Floats
+    loadings: Floats
+    """Their products with each group's regressor."""
+    clumping: Floats
+    """How far a product rests on a few rows: 1 + 2 r^2 for normal columns that correlate r."""
+
+    @classmethod
+    def of(
+        cls,
+        centred: Singles,
+        seen: Bools,
+        regressors: Floats,
+        others: Singles,
+        shortlist: Ints,
+        design: Design,
+    ) -> "_Moments":
+        n, width = len(centred), 1 + shortlist.shape[1]
+        products, loadings = np.empty((n, width, width)), np.empty((n, width, len(design.codes)))
+        sums, fourth = np.empty((2, n, width))
+        for block in blocks(n, width * seen.shape[1], _GATHER_CELLS):
+            mask, regressor = (each[block, None].astype(np.float32) for each in (seen, regressors))
+            columns: Any = np.concatenate([centred[block, None], others[shortlist[block]]], axis=1)
+            columns *= mask
+            products[block], sums[block] = columns @ columns.mT, np.vecdot(columns, mask)
+            for g, rows in design.groups():
+                loadings[block, :, g] = np.vecdot(columns[..., rows], regressor[..., rows])
+            columns *= columns
+            fourth[block] = np.vecdot(columns, columns[:, :1])
+        squares = products.diagonal(axis1=1, axis2=2).clip(min=NO_VARIANCE)
+        clumping = fourth / squares * np.count_nonzero(seen, axis=1, keepdims=True)
+        return cls(products, sums, loadings, clumping[:, 1:])
+
+
 def _search(
     own: Ints, summary: Summary, residuals: Residuals, pool: _Candidates, df: Floats, most: int
 ) -> Ints:
@@ -108,71 +148,61 @@ def _search(
     centred = residuals.values[own] + regressors * design.spread(summary.departure[own])
     singles = _of_length_one(centred).astype(np.float32)
     shortlist = pool.shortlist(singles, seen)
-    count = summary.count[own].sum(axis=1)
-    products, sums, loadings = _products(singles, seen, regressors, shortlist, pool, summary)
-    use = pool.use(shortlist, seen, sums[:, 1:])
+    moments = _Moments.of(singles, seen, regressors, pool.values, shortlist, design)
+    stepwise = _Stepwise(pool.use(shortlist, seen, moments.sums[:, 1:]), moments.clumping, most)
 
-    level = sums[:, :, None] * sums[:, None] / count[:, None, None]
-    allowed, rivals = np.minimum(df // _DF_PER_HELPER, most), len(pool.positions) - 1
-    taken = _stepwise(products - level, use, count - 1, allowed, _BY_CHANCE / rivals, most)
-    # A wide class gap hides a helper from that search, so overwhelming evidence within the
-    # classes is accepted too.
-    within = products - (loadings / summary.information[own][:, None]) @ loadings.mT
-    within -= 0 if design.target.is_classes else level
-    allowed[taken[:, 0] >= 0] = 0
-    late = _stepwise(within, use, df, allowed.clip(max=1), _BY_CHANCE_WITHIN_CLASSES / rivals, most)
+    count, rivals = summary.count[own].sum(axis=1), len(pool.positions) - 1
+    level = moments.sums[:, :, None] * moments.sums[:, None] / count[:, None, None]
+    allowed = np.minimum(df // _DF_PER_HELPER, most)
+    taken = stepwise.take(moments.products - level, count - 1, allowed, _BY_CHANCE / rivals)
+    # A wide class gap hides a helper from that search, so evidence within the classes counts
+    # too. A chance find there does shrink the standard error, so it has to be overwhelming.
+    between = (moments.loadings / summary.information[own][:, None]) @ moments.loadings.mT
+    within = moments.products - between - (0 if design.target.is_classes else level)
+    chance = _BY_CHANCE_WITHIN / max(rivals, _FEWEST_FEATURES) / rivals
+    late = stepwise.take(within, df, allowed.clip(max=1) * (taken[:, 0] < 0), chance)
     taken = np.maximum(taken, late)
     return np.where(taken >= 0, pool.positions[np.take_along_axis(shortlist, taken, axis=1)], -1)
 
 
-def _products(
-    centred: Singles,
-    seen: Bools,
-    regressors: Floats,
-    shortlist: Ints,
-    pool: _Candidates,
-    summary: Summary,
-) -> tuple[Floats, Floats, Floats]:
-    """Of each feature and its shortlist on its observed rows: their cross-products, their sums,
-    and their products with each group's regressor.
+@attrs.frozen(eq=False)
+class _Stepwise:
+    """Forward selection from each shortlist: the most useful of the significant ones."""
+
+    use: Floats
+    clumping: Floats
+    most: int
+
+    def take(self, products: Floats, df: Floats, allowed: Floats, chance: float) -> Ints:
+        taken, live = np.full((len(products), self.most), -1), np.arange(len(products))
+        least = _COLLINEAR * products.diagonal(axis1=1, axis2=2).clip(min=_COLLINEAR**2)
+        for step in range(int(allowed.max())):
+            left = products.diagonal(axis1=1, axis2=2)
+            left = np.where(left > least[live], left, np.inf)
+            explained = products[:, 0, 1:] ** 2 / left[:, :1] / left[:, 1:]
+            needed = _needed(df[live] - step - 1, chance, self.clumping[live])
+            worth = np.where(explained > needed, explained * self.use[live], 0.0)
+            going = (worth.max(axis=1) > 0) & (allowed[live] > step)
+            live, products, best = live[going], products[going], worth[going].argmax(axis=1)
+            if not len(live):
+                break
+            taken[live, step] = best
+            pivot = products[np.arange(len(live)), best + 1]
+            products -= pivot[:, :, None] * (pivot / left[going, best + 1, None])[:, None]
+        return taken
+
+
+def _needed(df: Floats, chance: float, clumping: Floats) -> Floats:
+    """The squared correlation that is significant.
+
+    Long tails and rare values meet by accident far more often than normal theory says, so the
+    bar rises once the clumping is over twice that of normal columns.
     """
-    n, width = len(centred), 1 + shortlist.shape[1]
-    products, sums = np.empty((n, width, width)), np.empty((n, width))
-    loadings = np.empty((n, width, len(summary.design.codes)))
-    for block in blocks(n, width * seen.shape[1], _GATHER_CELLS):
-        mask = seen[block, None].astype(np.float32)
-        columns: Any = np.concatenate([centred[block, None], pool.values[shortlist[block]]], axis=1)
-        columns *= mask
-        products[block], sums[block] = columns @ columns.mT, np.vecdot(columns, mask)
-        regressor = regressors[block, None].astype(np.float32)
-        for g, rows in summary.design.groups():
-            loadings[block, :, g] = np.vecdot(columns[..., rows], regressor[..., rows])
-    return products, sums, loadings
-
-
-def _stepwise(
-    products: Floats, use: Floats, df: Floats, allowed: Floats, level: float, most: int
-) -> Ints:
-    """Forward selection for column 0 of each matrix: the most useful of the significant ones."""
     from scipy import special
 
-    taken, live = np.full((len(products), most), -1), np.arange(len(products))
-    least = _COLLINEAR * products.diagonal(axis1=1, axis2=2).clip(min=_COLLINEAR**2)
-    for step in range(int(allowed.max())):
-        left = products.diagonal(axis1=1, axis2=2)
-        left = np.where(left > least[live], left, np.inf)
-        explained = products[:, 0, 1:] ** 2 / left[:, :1] / left[:, 1:]
-        spare = (df[live] - step - 1).clip(min=1)
-        needed = 1 / (1 + spare / special.stdtrit(spare, level / 2) ** 2)
-        worth = np.where(explained > needed[:, None], explained * use[live], 0.0)
-        going = (worth.max(axis=1) > 0) & (allowed[live] > step)
-        live, products, best = live[going], products[going], worth[going].argmax(axis=1)
-        if not len(live):
-            break
-        taken[live, step] = best
-        pivot = products[np.arange(len(live)), best + 1]
-        products -= pivot[:, :, None] * (pivot / left[going, best + 1, None])[:, None]
-    return taken
+    df = df.clip(min=1)[:, None]
+    normal = 1 / (1 + df / special.stdtrit(df, chance / 2) ** 2)
+    return np.asarray(normal * (clumping / (1 + 2 * normal) / 2).clip(min=1))
 
 
 def _of_length_one(values: Floats) -> Floats:
