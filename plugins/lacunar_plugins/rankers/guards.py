@@ -24,8 +24,8 @@ from lacunar_plugins.rankers.summaries import (
     weighted_mean,
 )
 
-# In squared standard errors: a normal sample shows this much skew, or uneven spread, by chance.
-_BY_CHANCE = 3.0
+# In squared standard errors: how much skew, and uneven spread, is put down to chance.
+_SKEW_BY_CHANCE, _UNEVEN_BY_CHANCE = 3.0, 1.0
 _MOSTLY_TIED, _FAR_OFF = 0.5, 2 / 3
 _STEPS = 4
 
@@ -58,7 +58,7 @@ class Shape:
                 target_third[block] = row_dots(leverage, regressors)
                 unevenness[block] = _unevenness(squares, leverage, count[block].clip(min=1))
         variance = (summary.scatter.sum(axis=1) / count).clip(min=NO_VARIANCE)
-        skewness = _beyond_chance(third / count / variance**1.5, 6 / count)
+        skewness = _beyond_chance(third / count / variance**1.5, _SKEW_BY_CHANCE * 6 / count)
         slope_skewness = skewness * target_third / summary.information[:, 0] ** 1.5
         ties = pairs / (count * (count - 1) / 2).clip(min=1)
         return cls(variance, skewness, unevenness, slope_skewness, ties)
@@ -151,12 +151,13 @@ def _unevenness(squares: Floats, leverage: Floats, count: Floats) -> Floats:
         for each in (squares, leverage)
     )
     noise = (row_dots(squares, squares) / count - 1) * (row_dots(leverage, leverage) / count - 1)
-    return _beyond_chance((row_dots(squares, leverage) / count - 1).clip(min=0), abs(noise) / count)
+    excess = (row_dots(squares, leverage) / count - 1).clip(min=0)
+    return _beyond_chance(excess, _UNEVEN_BY_CHANCE * abs(noise) / count)
 
 
-def _beyond_chance(estimate: Floats, variance: Floats) -> Floats:
-    """0 where chance could explain the estimate, and nearly all of it where chance cannot."""
-    kept = 1 - (_BY_CHANCE * variance / (estimate**2).clip(min=NO_VARIANCE)) ** 2
+def _beyond_chance(estimate: Floats, chance: Floats) -> Floats:
+    """0 where the estimate's square is under `chance`, and nearly all of it well above."""
+    kept = 1 - (chance / (estimate**2).clip(min=NO_VARIANCE)) ** 2
     return np.asarray(estimate * kept.clip(min=0))
 
 

@@ -75,7 +75,7 @@ def _selection(result: "pd.DataFrame", fdr: float | None) -> str:
 
 
 def _changes(result: "pd.DataFrame", imputer: str) -> str:
-    cases = result.groupby(["case", "reading"]).size().reset_index().to_numpy()
+    cases = result.groupby(["case", "reading"], sort=False).size().reset_index().to_numpy()
     lines = [f"  {case} ({count:,}): {reading}" for case, reading, count in cases]
     return "\n".join([f"Verdicts that imputing with {imputer} changes: {len(result):,}.", *lines])
 

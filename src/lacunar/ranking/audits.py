@@ -74,8 +74,11 @@ def audit(
         },
         index=pd.Index(features.names, name="feature"),
     )
-    changed = result[(before.p_value < level) != (after.p_value < level)]
-    return with_labels(changed.sort_values(["case", "p_imputed"]), frame)
+    # The harmful cases come first, and within each the strongest finds.
+    gravity = [list(READINGS).index(case) for case in cases]
+    order = np.lexsort((np.minimum(before.p_value, after.p_value), gravity))
+    changed = (before.p_value < level) != (after.p_value < level)
+    return with_labels(result.take(order[changed[order]]), frame)
 
 
 def _cases(before: Ranking, after: Ranking, judged: Ranking, level: float) -> NDArray[np.str_]:
