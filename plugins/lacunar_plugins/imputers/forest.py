@@ -15,7 +15,7 @@ from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.chain import run_chains
 from lacunar_plugins.imputers.equations.equation import Conditional
 from lacunar_plugins.imputers.equations.plan import Planner
-from lacunar_plugins.imputers.equations.terms import Scaling, Singles
+from lacunar_plugins.imputers.equations.terms import Scaling, Singles, in_chunks
 from lacunar_plugins.imputers.equations.trees import Grower, Trees
 
 
@@ -53,6 +53,10 @@ class FittedForest:
     high: float
 
     def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
+        chunks = in_chunks(np.arange(x.shape[1]), self.method.trees)
+        return np.concatenate([self._predict(x.take(rows, axis=1)) for rows in chunks])
+
+    def _predict(self, x: Singles) -> Floats:
         from lacunar_plugins.imputers.equations.tree_kernels import commonest
 
         votes = self.trees.numbers.take(self.trees.leaves(x))

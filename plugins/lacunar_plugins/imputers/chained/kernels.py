@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lacunar.arrays import Floats, Ints
-from lacunar.compiling import kernel
+from lacunar.compiling import inline_kernel, kernel
 
 Singles = NDArray[np.float32]
 
 # A single-precision number leaves the last 29 bits of a double free.
 _ROW_BITS = (1 << 29) - 1
+_STRIDE = 8
 
 
 @kernel
@@ -37,19 +38,21 @@ def unpack(packed: Floats, y: Floats) -> tuple[Singles, Floats]:
     return predictions, values
 
 
-@kernel
-def _ranks(rising: Singles, wanted: Singles) -> Ints:
-    """How many of `rising` lie below each wanted value. The searches step together, unbranched."""
-    ranks = np.empty(len(wanted), np.int64)
-    for i in range(len(wanted)):
-        ranks[i] = 0
-    size = len(rising)
-    while size:
-        half = max(size // 2, 1)
-        for i in range(len(wanted)):
-            ranks[i] += half * (rising[np.uint64(ranks[i] + half - 1)] < wanted[i])
-        size -= half
-    return ranks
+@inline_kernel
+def _rank(rising: Singles, wanted: float, rank: int) -> int:
+    """How many of `rising` lie below `wanted`, given that `rank` of them do."""
+    while rank + _STRIDE <= len(rising):
+        below = 0
+        for k in range(_STRIDE):  # Counting needs no branch.
+            below += rising[np.uint64(rank + k)] < wanted
+        rank += below
+        if below < _STRIDE:
+            return rank
+        while rank + 8 * _STRIDE < len(rising) and rising[rank + 8 * _STRIDE] < wanted:
+            rank += 8 * _STRIDE
+    while rank < len(rising) and rising[rank] < wanted:
+        rank += 1
+    return rank
 
 
 @kernel
@@ -78,6 +81,7 @@ def _nearest(rising: Floats, value: float) -> float:
 @kernel
 def match(
     wanted: Singles,
+    rows: Floats,
     uniform: Floats,
     predictions: Singles,
     values: Floats,
@@ -86,16 +90,18 @@ def match(
     scale: float,
     support: Floats,
 ) -> Floats:
-    """For each wanted prediction, the value of one of the nearest donors.
+    """For each wanted prediction, the value of one of the nearest donors, at its place in `rows`.
 
+    Both lists of predictions rise, so one pass through the donors serves all the holes.
     Ties are broken afresh for every hole. A donor farther than `close` has its value moved by
     the gap, and then to the nearest value in `support`.
     """
     n, k = len(predictions), min(n_donors, len(predictions))
-    ranks, fills = _ranks(predictions, wanted), np.empty(len(wanted))
+    rank, fills = 0, np.empty(len(wanted))
     for i in range(len(wanted)):
-        first = lowest = max(ranks[i] - k, 0)
-        for t in range(lowest, min(ranks[i], n - k)):
+        rank = _rank(predictions, wanted[i], rank)
+        first = lowest = max(rank - k, 0)
+        for t in range(lowest, min(rank, n - k)):
             below, above = predictions[np.uint64(t)], predictions[np.uint64(t + k)]
             first += wanted[i] - below > above - wanted[i]
         place = int(uniform[i] * k)
@@ -109,7 +115,7 @@ def match(
             )
             donor = start + int((uniform[i] * k - place) * (end - start + 1))
         gap = wanted[i] - own
-        fills[i] = (
+        fills[int(rows[i])] = (
             values[donor] if abs(gap) <= close else _nearest(support, values[donor] + gap * scale)
         )
     return fills

@@ -5,7 +5,7 @@ import sys
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats
+from lacunar.arrays import Floats, Ints
 from lacunar.storage import storable
 from lacunar_plugins.imputers.chained.donors import donor_rows, reweighted
 from lacunar_plugins.imputers.chained.linear import Line, Regression
@@ -37,15 +37,20 @@ class Matching:
     def fit(
         self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
     ) -> "Donors":
-        from lacunar_plugins.imputers.chained.kernels import pack, unpack
-
         line, proper = self.regression.fit(x, y, rng), self.regression.proper
         rows = donor_rows(y, self.bounds, proper and len(x) > 1, rng)
         if proper and len(x) == 1:  # With no predictor, a draw is from all donors at once.
             rows = reweighted(rows, rng)
-        packed = pack(line.predict(x), rows)
-        packed.sort()
-        return Donors(self, line, *unpack(packed, y))
+        return Donors(self, line, *_in_order(line.predict(x), rows, y))
+
+
+def _in_order(predictions: Singles, rows: Ints, y: Floats) -> tuple[Singles, Floats]:
+    """The predictions and values of the given rows, by rising prediction."""
+    from lacunar_plugins.imputers.chained.kernels import pack, unpack
+
+    packed = pack(predictions, rows)
+    packed.sort()
+    return unpack(packed, y)
 
 
 def support_of(observed: Floats, bounds: tuple[float, float] | None) -> Floats:
@@ -71,8 +76,9 @@ class Donors:
         from lacunar_plugins.imputers.chained.kernels import match
 
         method, close = self.method, _CLOSE_ENOUGH * self.line.deviation
+        rows = np.arange(x.shape[1])
         fills = match(
-            self.line.predict(x),
+            *_in_order(self.line.predict(x), rows, rows.astype(np.float64)),
             rng.random(x.shape[1]),
             self.predictions,
             self.values,

@@ -39,6 +39,7 @@ class ChainModel:
         holes = _start(self.plan, values, rng)
         for _ in range(self.plan.sweeps):
             _sweep(self.plan, values, holes, self._model, rng)
+        _finish(self.plan, values, holes)
         return values.T
 
     def _model(self, equation: Equation) -> Fitted:
@@ -87,6 +88,7 @@ def _train(
     for step in trace:
         _sweep(plan, values, holes, refit, rng)
         _record(values, table.holes.T, plan, step)
+    _finish(plan, values, holes)
     return {j: fitted for j, fitted in kept.items() if fitted}, trace
 
 
@@ -96,8 +98,12 @@ def _start(plan: Plan, values: Floats, rng: np.random.Generator) -> Bools:
     Values that already suit their row matter: two columns that nearly copy each other hardly
     move from where they start when both are missing.
     """
-    identities = [stage.identity for stage in plan.stages if stage.identity]
-    return fill_jointly(values, plan.start, identities, rng if plan.draws else None)
+    return fill_jointly(values, plan.start, plan.identities, rng if plan.draws else None)
+
+
+def _finish(plan: Plan, values: Floats, holes: Bools) -> None:
+    for identity in plan.identities:
+        identity.repair(values, holes)
 
 
 def _sweep(

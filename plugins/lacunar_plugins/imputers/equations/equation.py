@@ -7,7 +7,7 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.storage import storable
-from lacunar_plugins.imputers.equations.terms import Scaling, Singles, Terms, at_most, in_chunks
+from lacunar_plugins.imputers.equations.terms import Scaling, Singles, Terms, at_most
 
 _CELLS_FITTED = 1 << 24
 _FOLDS = 5
@@ -27,7 +27,7 @@ class Conditional(Protocol):
 class Method(Protocol):
     @property
     def max_rows(self) -> int:
-        """Beyond this many rows, each fit takes a fresh random sample."""
+        """Beyond this many rows, each fit takes a fresh random sample, and fills go in turns."""
 
     def fit(
         self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
@@ -67,7 +67,7 @@ class Equation:
         rng: np.random.Generator,
         previous: Fitted | None = None,
     ) -> Fitted:
-        rows = at_most(min(self.method.max_rows, _CELLS_FITTED // (1 + len(self.terms))), rows, rng)
+        rows = at_most(self._rows_at_once, rows, rng)
         x, y = self.terms.gather(values, rows, scaling), values[self.column].take(rows)
         means: tuple[Singles, ...] = ()
         if self.crowded:
@@ -84,11 +84,17 @@ class Equation:
     def fill(
         self, fitted: Fitted, values: Floats, rows: Ints, scaling: Scaling, rng: np.random.Generator
     ) -> None:
-        for chunk in in_chunks(rows, 64 + len(self.terms)):
+        size = self._rows_at_once
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
             x = self.terms.gather(values, chunk, scaling)
             for j, means in zip(self.crowded, fitted.level_means, strict=True):
                 x = np.vstack([x, means.take(values[j, chunk].astype(np.int64), axis=1)])
             values[self.column].put(chunk, fitted.conditional.fill(x, rng))
+
+    @property
+    def _rows_at_once(self) -> int:
+        return min(self.method.max_rows, _CELLS_FITTED // (1 + len(self.terms)))
 
     def _outcomes(self, y: Floats, scaling: Scaling) -> Floats:
         """The column as a few numbers. Many levels get arbitrary points, which keep them apart."""

@@ -16,6 +16,9 @@ from lacunar_plugins.imputers.equations.terms import NUMBER, in_chunks
 
 Bounds = Mapping[int, tuple[float, float]]
 
+# With a larger SD, a step of one is too fine for the solver.
+_COUNTABLE = 1e5
+
 
 @storable("equations-identity")
 @attrs.frozen(eq=False)
@@ -51,9 +54,45 @@ class Identity:
         """Move the fills as little as makes the identity hold with valid values."""
         self._solve(values, holes[self.columns], deducing=False)
 
+    def repair(self, values: Floats, holes: Bools) -> None:
+        """Mend the few rows that `settle` left invalid, which overlapping identities can cause."""
+        low, high = self.limits[1].T
+        invalid = np.zeros(values.shape[1], dtype=bool)
+        for k, j in enumerate(self.columns.tolist()):
+            fractional = self.whole[k] and values[j] != np.rint(values[j])
+            invalid |= holes[j] & ((values[j] < low[k]) | (values[j] > high[k]) | fractional)
+        for i in np.flatnonzero(invalid).tolist():
+            cells, absent = values[self.columns, i], holes[self.columns, i]
+            values[self.columns, i] = self._nearest_valid(cells, absent)
+
     def note(self, table: Table) -> Note:
         derived, free = ([table.names[j] for j in each] for each in (self.derived, self.free))
         return Note(f"{listing(derived)} can be computed from {listing(free)}; fills keep it so.")
+
+    def _nearest_valid(self, cells: Floats, absent: Bools) -> Floats:
+        """The least total move that makes a row valid. Without one, the row stays as it is."""
+        from scipy import optimize
+
+        low, high = np.where(absent, self.limits[1].T, cells)
+        start = np.where(self.whole & absent, np.rint(cells), cells).clip(low, high)
+        counted = self.whole & (self.scale < _COUNTABLE)
+        unit = np.where(counted, 1, self.scale)
+        matrix = np.hstack([-self.weights, np.eye(len(self.weights))])
+        miss = self.offsets - matrix @ ((start - self.centre) / self.scale)
+        size = unit / self.scale
+        found = optimize.milp(  # The unknowns are each cell's move up, then its move down.
+            np.tile(size, 2),
+            integrality=np.tile(counted, 2),
+            bounds=optimize.Bounds(0, np.ravel([high - start, start - low] / unit)),
+            constraints=optimize.LinearConstraint(
+                np.hstack([matrix * size, -matrix * size]), miss, miss
+            ),
+        )
+        if found.x is None:
+            return cells
+        up, down = found.x.reshape(2, -1)
+        moved: Floats = start + unit * np.where(counted, np.rint(up - down), up - down)
+        return moved.clip(low, high)
 
     def _solve(self, values: Floats, holes: Bools, *, deducing: bool) -> None:
         from lacunar_plugins.imputers.equations.identity_kernels import solve

@@ -16,7 +16,9 @@ _FARTHEST = 1e15
 _LEAST_RIDGE = 1e-5
 # A prior standard deviation of 2 for standardised coefficients.
 _WEAK_PRECISION = 0.25
+# Rows taken at a time, so that many terms, or just one, stay in the cache.
 _RUN = 512
+_LONG_RUN = 4096
 
 
 @kernel
@@ -32,22 +34,23 @@ def gather(
     """Fill `x` (1 + terms, rows) from `values` (columns, all rows)."""
     for i in range(len(rows)):
         x[0, i] = 1.0
-    for t in range(len(columns)):
-        source, out = values[columns[t]], x[t + 1]
-        if levels[t] < 0:
-            shift, factor = centre[columns[t]], 1 / scale[columns[t]]
-            for i in range(len(rows)):
-                out[i] = (source[rows[i]] - shift) * factor
-            for i in range(len(rows)):
-                z = out[i]
-                z = np.float32(_FARTHEST) if z > np.float32(_FARTHEST) else z
-                out[i] = np.float32(-_FARTHEST) if z < np.float32(-_FARTHEST) else z
-        else:
-            level = np.float32(levels[t])
-            for i in range(len(rows)):
-                out[i] = source[rows[i]]
-            for i in range(len(rows)):  # Zero times a hole is a hole, and needs no branch.
-                out[i] = np.float32(out[i] == level) + np.float32(0) * out[i]
+    for start in range(0, len(rows), _LONG_RUN):
+        run = rows[start : start + _LONG_RUN]
+        for t in range(len(columns)):
+            source, out = values[columns[t]], x[t + 1, start : start + _LONG_RUN]
+            if levels[t] < 0:
+                shift, factor = centre[columns[t]], 1 / scale[columns[t]]
+                for i in range(len(run)):
+                    out[i] = (source[run[i]] - shift) * factor
+                for i in range(len(run)):
+                    z = np.float32(_FARTHEST) if out[i] > np.float32(_FARTHEST) else out[i]
+                    out[i] = np.float32(-_FARTHEST) if z < np.float32(-_FARTHEST) else z
+            else:
+                level = np.float32(levels[t])
+                for i in range(len(run)):
+                    out[i] = source[run[i]]
+                for i in range(len(run)):  # Zero times a hole is a hole, and needs no branch.
+                    out[i] = np.float32(out[i] == level) + np.float32(0) * out[i]
 
 
 @summing_kernel
@@ -169,10 +172,12 @@ def combine(x: Singles, weights: Singles) -> Singles:
     out = np.empty(x.shape[1], np.float32)
     for i in range(len(out)):
         out[i] = 0.0
-    for t in range(len(weights)):
-        weight, term = weights[t], x[t]
-        for i in range(len(out)):
-            out[i] += weight * term[i]
+    for start in range(0, len(out), _LONG_RUN):
+        run = out[start : start + _LONG_RUN]
+        for t in range(len(weights)):
+            weight, term = weights[t], x[t, start : start + _LONG_RUN]
+            for i in range(len(run)):
+                run[i] += weight * term[i]
     return out
 
 

@@ -41,6 +41,10 @@ class Plan:
     def scaling(self) -> Scaling:
         return self.start.scaling
 
+    @property
+    def identities(self) -> list[Identity]:
+        return [stage.identity for stage in self.stages if stage.identity]
+
 
 @attrs.frozen(kw_only=True)
 class Planner:
