@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
 from lacunar.strategies.split_handler import HandlerTraits as HandlerTraits
 from lacunar.tables import Table, Target
@@ -81,6 +81,8 @@ class Level:
 
     table: Table
     target: Target
+    unordered: Bools
+    """(columns,) Whether a column is split by subsets."""
     columns: Ints
     """(splits,) The column that each split asks about."""
     placed: Sides
@@ -93,17 +95,18 @@ class Level:
     """(cases,) Positions in `table`."""
     sides: Sides
     """(cases,) Where each case is sent; 0 for a hole."""
-    unequal_weights: Floats | None
-    """(cases,) Or `None` if every case weighs one."""
+    unequal_weights: Floats
+    """(cases,) Or empty if every case weighs one."""
     order: Positions
     """`order[j, a:b]`, with `a, b = spans[split, j]`, lists the split's cases that have column
-    `j`, by rising value. An entry is twice the case, plus one if the value has just risen."""
+    `j`, by rising value. An entry is twice the case, plus one if the value has just risen.
+    The entry at `b` is odd."""
     spans: Ints
 
     @property
     def weights(self) -> Floats:
         """(cases,) The row's case weight times the fraction of the row that is here."""
-        return np.ones(len(self.rows)) if self.unequal_weights is None else self.unequal_weights
+        return self.unequal_weights if len(self.unequal_weights) else np.ones(len(self.rows))
 
     def __len__(self) -> int:
         return len(self.columns)

@@ -1,4 +1,8 @@
-"""The search for the best threshold in numeric and ordered columns."""
+"""The search for the best threshold in numeric and ordered columns.
+
+Each node and column takes a few short loops rather than one long one. The first ones follow the
+sorted list and leave running sums. The last reads only those, so it uses vector instructions.
+"""
 
 import math
 
@@ -7,153 +11,202 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees.contract import LEFT, RIGHT, Positions
-from lacunar.trees.layout import ANY, COUNT, LIGHTEST, MASS, SUMS, Cases, Choices, Criteria, Sorted
+from lacunar.trees.layout import (
+    COUNT,
+    LIGHTEST,
+    MASS,
+    SLACK,
+    SUMS,
+    Candidates,
+    Cases,
+    Criteria,
+    Labels,
+    Sorted,
+    Tally,
+)
 
+# The rows of the trail. Place `k` of each is about the cut after `k` cases.
+SCORES = 2
+RUNNING = 3
+# The rows of the work space: the observed cases, those ahead of the first, and all that count.
+_SEEN, _AHEAD, _WHOLE = range(3)
 _index = np.uint64  # An unsigned index spares the test for a negative one.
+_ONE = np.uint64(1)
 
 
 @kernel
 def search_cuts(
     lists: Sorted,
     cases: Cases,
-    totals: Floats,
+    tally: Tally,
     columns: Ints,
     criteria: Criteria,
-    choices: Choices,
+    best: Candidates,
+    trail: Floats,
+    labels: Labels,
     work: Floats,
     logs: Floats,
 ) -> None:
-    """One pass of the search, over `columns`. `totals` has a vector for each node, `work` has
-    room for three, and `logs[i]` is `i log i` where the criterion is entropy."""
+    """Fill `best`, whose gains start at zero, for `columns`.
+
+    `trail` has rows COUNT, MASS, SCORES and, from RUNNING, one for each axis. While every case
+    weighs one, the first two must hold 0, 1, 2... `logs[i]` is `i log i`, for entropy.
+    """
     order, spans = lists
     _, fraction, mass, label, amount = cases
-    chosen, wanted, gain, observed, cut, placed = choices
-    seen, left, whole = work[0], work[1], work[2]
+    gain, observed, cut, placed = best
+    totals, tolerance, unit = tally.totals, tally.tolerance, len(mass) == 0
     for node in range(len(totals)):
         for j in columns:
-            if chosen[node] != ANY and chosen[node] != j:
+            a, n = spans[node, j, 0], spans[node, j, 1] - spans[node, j, 0]
+            if n == 0:
                 continue
-            a, b = spans[node, j, 0], spans[node, j, 1]
-            complete = len(mass) == 0 and b - a == totals[node, COUNT]
-            for k in range(len(seen)):
-                seen[k] = totals[node, k] if complete else 0.0
-            if not complete:
-                _add_up(order, j, a, b, fraction, mass, label, amount, seen)
-            placing = criteria.places_holes and totals[node, COUNT] - seen[COUNT] > 1e-6
-            best = 0.0
+            if not unit:
+                _weigh(order, j, a, n, fraction, mass, trail)
+            work[_SEEN, COUNT], work[_SEEN, MASS] = trail[COUNT, n], trail[MASS, n]
+            if len(label):
+                _count_classes(order, j, a, n, label, mass, trail, labels, work)
+            for axis in range(len(amount)):
+                work[_SEEN, SUMS + axis] = _sum_axis(order, j, a, n, amount, axis, trail)
+            observed[node, j] = trail[MASS, n] / totals[node, MASS]
+            placing = criteria.places_holes and totals[node, COUNT] - trail[COUNT, n] > 10 * SLACK
             for holes_left in range(1 + placing):
-                for k in range(len(seen)):
-                    whole[k] = totals[node, k] if placing else seen[k]
-                    left[k] = holes_left * (whole[k] - seen[k])
-                found, position = _sweep(
-                    order, j, a, b, fraction, mass, label, amount,
-                    left, whole, criteria, wanted[node], logs,
-                )  # fmt: skip
-                best = max(best, found)
-                if position >= 0:
-                    cut[node], placed[node] = position, placing * (LEFT if holes_left else RIGHT)
-                    break
-            if chosen[node] == ANY:
-                gain[node, j], observed[node, j] = best, seen[MASS] / totals[node, MASS]
+                for k in range(work.shape[1]):
+                    work[_WHOLE, k] = totals[node, k] if placing else work[_SEEN, k]
+                    work[_AHEAD, k] = holes_left * (work[_WHOLE, k] - work[_SEEN, k])
+                first, end = _allowed(n, trail, work, criteria.min_leaf)
+                if first >= end:
+                    continue
+                if len(label):
+                    _score_classes(end, trail, labels, work, criteria.entropy, unit, logs)
+                for axis in range(len(amount)):
+                    _score_axis(first, end, trail, axis, work)
+                top, tied = _highest(order, j, a, first, end, trail, work), tolerance[node] / 2
+                if top > gain[node, j] + tied:
+                    while trail[SCORES, _index(first)] < top - tied:
+                        first += 1
+                    gain[node, j], cut[node, j] = top, first
+                    placed[node, j] = placing * (LEFT if holes_left else RIGHT)
 
 
 @inline_kernel
-def _add_up(
-    order: Positions,
-    j: int,
-    a: int,
-    b: int,
-    fraction: Floats,
-    mass: Floats,
-    label: Positions,
-    amount: Floats,
-    seen: Floats,
+def _weigh(
+    order: Positions, j: int, a: int, n: int, fraction: Floats, mass: Floats, trail: Floats
 ) -> None:
-    count = weight = total = 0.0
-    for i in range(a, b):
-        case, w = _index(order[_index(j), _index(i)] >> 1), 1.0
-        if len(mass):
-            w = mass[case]
-            count, weight = count + fraction[case], weight + w
-        if len(label):
-            seen[_index(SUMS + label[case])] += w
-        else:
-            total += amount[case]
-    seen[COUNT], seen[MASS] = (count, weight) if len(mass) else (float(b - a), float(b - a))
-    seen[SUMS] += total
+    count = weight = 0.0
+    for k in range(_index(n)):
+        case = _index(order[_index(j), _index(a) + k] >> 1)
+        count, weight = count + fraction[case], weight + mass[case]
+        trail[COUNT, k + _ONE], trail[MASS, k + _ONE] = count, weight
 
 
 @inline_kernel
-def _sweep(
+def _sum_axis(
+    order: Positions, j: int, a: int, n: int, amount: Floats, axis: int, trail: Floats
+) -> float:
+    total = 0.0
+    for k in range(_index(n)):
+        total += amount[_index(axis), _index(order[_index(j), _index(a) + k] >> 1)]
+        trail[_index(RUNNING + axis), k + _ONE] = total
+    return total
+
+
+@inline_kernel
+def _count_classes(
     order: Positions,
     j: int,
     a: int,
-    b: int,
-    fraction: Floats,
+    n: int,
+    label: Labels,
     mass: Floats,
-    label: Positions,
-    amount: Floats,
-    left: Floats,
-    whole: Floats,
-    criteria: Criteria,
-    wanted: float,
-    logs: Floats,
-) -> tuple[float, int]:
-    """Move the cases to the left one by one. Return the best gain, or stop at the first that
-    reaches `wanted` and return its position too.
+    trail: Floats,
+    labels: Labels,
+    work: Floats,
+) -> None:
+    """Note each case's place among the sums, and the mass of its class that comes before it."""
+    for slot in range(SUMS, work.shape[1]):
+        work[_SEEN, slot] = 0.0
+    for k in range(_index(n)):
+        case = _index(order[_index(j), _index(a) + k] >> 1)
+        own = labels[k] = SUMS + label[case]
+        before = trail[RUNNING, k] = work[_SEEN, _index(own)]
+        work[_SEEN, _index(own)] = before + (mass[case] if len(mass) else 1.0)
 
-    Squared error and Gini both come to: sum of squared sums over mass, on each side. Entropy
-    has `x log x` for the square. Either sum is updated in constant time for each case.
-    """
-    unit, entropy = len(mass) == 0, criteria.entropy
-    count, weight, total, all_weight = left[COUNT], left[MASS], left[SUMS], whole[MASS]
-    most, all_total = whole[COUNT] - criteria.min_leaf, whole[SUMS]
-    if most < criteria.min_leaf or a == b:
-        return 0.0, -1
+
+@inline_kernel
+def _allowed(n: int, trail: Floats, work: Floats, min_leaf: float) -> tuple[int, int]:
+    """The range of cuts that leave enough rows on each side. Where holes are placed, the cut
+    after the last case parts them from the rest."""
+    first, end, ahead = 1, n + 1, work[_AHEAD, COUNT]
+    while first < end and ahead + trail[COUNT, _index(first)] < min_leaf:
+        first += 1
+    while first < end and ahead + trail[COUNT, _index(end - 1)] > work[_WHOLE, COUNT] - min_leaf:
+        end -= 1
+    return first, end
+
+
+@inline_kernel
+def _score_axis(first: int, end: int, trail: Floats, axis: int, work: Floats) -> None:
+    """Add the fall in squared error along one axis, times the masses of both sides."""
+    whole, row, later = work[_WHOLE, MASS], _index(RUNNING + axis), axis > 0
+    mean = work[_WHOLE, SUMS + axis] / whole
+    offset = work[_AHEAD, SUMS + axis] - work[_AHEAD, MASS] * mean
+    for k in range(_index(first), _index(end)):
+        excess = trail[row, k] + offset - trail[MASS, k] * mean
+        trail[SCORES, k] = whole * excess * excess + (trail[SCORES, k] if later else 0.0)
+
+
+@inline_kernel
+def _score_classes(
+    end: int, trail: Floats, labels: Labels, work: Floats, entropy: bool, unit: bool, logs: Floats
+) -> None:
+    """The fall in impurity, times the masses of both sides. Gini sums the squares of the classes'
+    masses on each side, and entropy their `x log x`. A case changes one term of either sum."""
+    ahead, whole = work[_AHEAD, MASS], work[_WHOLE, MASS]
     on_left = on_right = base = 0.0
-    for k in range(SUMS, len(whole)):
-        on_left += _term(left[k], entropy, unit, logs)
-        on_right += _term(whole[k] - left[k], entropy, unit, logs)
-        base += _term(whole[k], entropy, unit, logs)
-    base = base - _term(all_weight, entropy, unit, logs) if entropy else base / all_weight
-    best, floor, reached, w = base, LIGHTEST * all_weight**2, base + wanted, 1.0
-    i = a
-    # The cut after the last case parts the observed from the holes, where those are placed.
-    while count <= most:
-        entry = order[_index(j), _index(i)] if i < b else 1
-        rest = all_weight - weight
-        if entry & 1 and count >= criteria.min_leaf and i > a and weight * rest > floor:
-            if entropy:
-                sides = _term(weight, entropy, unit, logs) + _term(rest, entropy, unit, logs)
-                score = on_left + on_right - sides
-            else:
-                score = (on_left * rest + on_right * weight) / (weight * rest)
-            if score >= reached:
-                return score - base, i
-            best = max(best, score)
-        if i == b:
-            break
-        case = _index(entry >> 1)
-        i += 1
-        if unit:
-            count += 1.0
-        else:
-            w, count = mass[case], count + fraction[case]
-        weight += w
-        if len(label) == 0:
-            total += amount[case]
-            on_left, on_right = total * total, (all_total - total) * (all_total - total)
-            continue
-        slot = _index(SUMS + label[case])
-        here, there = left[slot], whole[slot] - left[slot]
-        left[slot] = here + w
-        if entropy:
-            on_left += _term(here + w, entropy, unit, logs) - _term(here, entropy, unit, logs)
-            on_right += _term(there - w, entropy, unit, logs) - _term(there, entropy, unit, logs)
-        else:
-            on_left += w * (here + here + w)
-            on_right -= w * (there + there - w)
-    return best - base, -1
+    for slot in range(SUMS, work.shape[1]):
+        on_left += _term(work[_AHEAD, slot], entropy, unit, logs)
+        on_right += _term(work[_WHOLE, slot] - work[_AHEAD, slot], entropy, unit, logs)
+        base += _term(work[_WHOLE, slot], entropy, unit, logs)
+    if not entropy:
+        for k in range(_index(end - 1)):
+            w, own = trail[MASS, k + _ONE] - trail[MASS, k], _index(labels[k])
+            middle = 2 * (trail[RUNNING, k] + work[_AHEAD, own]) + w
+            on_left, on_right = (
+                on_left + w * middle,
+                on_right + w * (middle - 2 * work[_WHOLE, own]),
+            )
+            left = ahead + trail[MASS, k + _ONE]
+            trail[SCORES, k + _ONE] = (on_left - base / whole * left) * (
+                whole - left
+            ) + on_right * left
+        return
+    change = on_left + on_right - base + _term(whole, True, unit, logs)
+    for k in range(_index(end - 1)):
+        w, own = trail[MASS, k + _ONE] - trail[MASS, k], _index(labels[k])
+        here, left = trail[RUNNING, k] + work[_AHEAD, own], ahead + trail[MASS, k + _ONE]
+        there, right = work[_WHOLE, own] - here, whole - left
+        change += (_term(here + w, True, unit, logs) - _term(here, True, unit, logs)) + (
+            _term(there - w, True, unit, logs) - _term(there, True, unit, logs)
+        )
+        sides = _term(left, True, unit, logs) + _term(right, True, unit, logs)
+        trail[SCORES, k + _ONE] = (change - sides) * left * right
+
+
+@inline_kernel
+def _highest(
+    order: Positions, j: int, a: int, first: int, end: int, trail: Floats, work: Floats
+) -> float:
+    """Turn the scores into gains, zero between equal values, and return the highest."""
+    ahead, whole, top = work[_AHEAD, MASS], work[_WHOLE, MASS], 0
+    for k in range(_index(first), _index(end)):
+        product = (ahead + trail[MASS, k]) * (whole - ahead - trail[MASS, k])
+        gain = trail[SCORES, k] / product
+        is_cut = order[_index(j), _index(a) + k] & 1 & (product > LIGHTEST * whole * whole)
+        gain = trail[SCORES, k] = gain if is_cut else 0.0
+        # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
+        top = max(top, np.float64(gain).view(np.int64))
+    return np.int64(top).view(np.float64)  # type: ignore[no-any-return]
 
 
 @kernel

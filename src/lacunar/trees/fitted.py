@@ -13,9 +13,11 @@ from lacunar.storage import storable
 from lacunar.strategies import SplitHandler, blaming
 from lacunar.strategies.base import settings_of
 from lacunar.tables import Column, Table
+from lacunar.trees.descent import descend
 from lacunar.trees.layout import TIED_SHARES
 from lacunar.trees.nodes import Nodes
 from lacunar.trees.routing import Plain, Router
+from lacunar.trees.steps import add_values
 
 
 @storable("tree-handler")
@@ -64,9 +66,6 @@ class FittedTree:
 
     def predict(self, table: Table) -> Floats:
         """(rows, classes) probabilities, or (rows,) numbers, for the columns of the fit."""
-        from lacunar.trees.descent import descend
-        from lacunar.trees.steps import add_values
-
         if table.n_columns != len(self.columns):
             raise DataError(f"The tree needs {len(self.columns)} columns, not {table.n_columns}.")
         value, router = self.nodes.value, Router(self.handler.instance)

@@ -21,8 +21,8 @@ from lacunar.trees.sample import Sample
 from lacunar.trees.settings import TreeSettings
 
 # Trees are grown together up to this many cells, to share Python's overhead within the cache.
-_CELLS_IN_A_BATCH = 400_000
-_CELLS_WORTH_A_THREAD = 100_000
+_CELLS_IN_A_BATCH = 1_000_000
+_CELLS_WORTH_A_THREAD = 200_000
 _BYTES_ALWAYS_ALLOWED = 1 << 28
 
 

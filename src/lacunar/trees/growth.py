@@ -4,7 +4,6 @@ Python is entered a fixed number of times a level, however many nodes the level 
 what lets a handler be plain NumPy, and it needs no recursion.
 """
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ from numpy.typing import NDArray
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.trees import moves
-from lacunar.trees.contract import Holes, Level, Positions, Ragged, Sides, Stored
-from lacunar.trees.layout import COUNT, MASS, SLACK, Cases, Sorted
+from lacunar.trees.contract import Holes, Level, Positions, Sides, Stored
+from lacunar.trees.layout import COUNT, MASS, Cases, Sorted, Splits, Tally
 from lacunar.trees.nodes import Nodes
-from lacunar.trees.pruning import complexities
 from lacunar.trees.rationing import most_cases, ration
+from lacunar.trees.record import Record
 from lacunar.trees.routing import Router
 from lacunar.trees.sample import Sample
 from lacunar.trees.search import Found, Searcher
@@ -52,9 +51,8 @@ class _Grower:
     ) -> None:
         self._sample, self._router, self._settings, self._prices = sample, router, settings, prices
         self._searcher = Searcher(sample, router)
-        self._kept: defaultdict[str, list[Any]] = defaultdict(list)
         self._order = np.empty((sample.table.n_columns, 0), np.int32)
-        self._n_nodes = 0
+        self._record = Record()
 
     def grow(self, members: Bools) -> tuple[Nodes, Ints]:
         generation: _Generation | None = self._roots(members)
@@ -62,17 +60,17 @@ class _Grower:
         while generation is not None:
             generation = self._next(generation, depth)
             depth += 1
-        return self._assemble()
+        return self._record.assemble(self._sample.table, self._router)
 
     def _roots(self, members: Bools) -> _Generation:
-        trees, rows = members.nonzero()
-        entries = np.full(members.shape, -2, np.int32)
-        entries[members] = np.arange(0, 2 * len(rows), 2, dtype=np.int32)
-        n = len(members)
+        n, entries = len(members), np.empty(members.shape, np.int32)
+        rows, bounds = np.empty(members.size + 1, np.int32), np.empty(n + 1, np.int64)
+        moves.plant(members, rows, bounds, entries)
+        rows = rows[: bounds[-1]]
         return _Generation(
-            rows.astype(np.int32),
+            rows,
             np.ones(len(rows)) if len(self._sample.mass) else _NONE,
-            trees.searchsorted(np.arange(n + 1)),
+            bounds,
             np.arange(n),
             np.full(n, np.inf),
             self._sample.lists,
@@ -81,145 +79,116 @@ class _Grower:
 
     def _next(self, nodes: _Generation, depth: int) -> _Generation | None:
         """Describe the nodes, split those that deserve it, and return their children."""
-        first, weights = self._n_nodes, self._case_weights(nodes)
-        cases, totals, risk = self._describe(nodes, weights)
-        price = self._prices[nodes.tree]
-        budget = np.minimum(nodes.budget, risk) - price
-        large = totals[:, COUNT] > self._settings.min_split - SLACK
-        opened = (large & (np.minimum(budget, risk) > 0)).nonzero()[0]
-        if not len(opened) or depth == self._settings.max_depth or not len(self._order):
+        weights = self._case_weights(nodes)
+        cases, tally, n_open = self._describe(nodes, weights)
+        if not n_open or depth == self._settings.max_depth or not len(self._order):
             return None
-        lists = self._inherit(nodes, opened)
-        found = self._searcher.search(lists, cases, totals.take(opened, 0), risk[opened])
-        parents = opened[found.nodes]
-        if not len(parents):
+        lists = self._inherit(nodes, tally.is_open)
+        found = self._searcher.search(lists, cases, tally)
+        if not len(parents := found.parents):
             return None
-        tree = nodes.tree[parents]
-        self._keep(node=first + parents, tree=tree)
-        ranges = np.empty((len(parents), 2), np.int64)
-        ranges[:, 0], ranges[:, 1] = nodes.bounds[parents], nodes.bounds[1:][parents]
-        sides, routed, n_divided = self._split(found, cases, weights, ranges, tree)
-        room = len(cases.rows) + n_divided + 1
-        rows = np.empty(room, np.int32)
-        fraction = np.empty(room) if n_divided or len(cases.fraction) else _NONE
-        bounds = np.zeros(2 * len(parents) + 1, np.int64)
+        splits, sides = self._apply(found, lists, nodes, weights)
+        lists, tree = Sorted(lists.order, lists.spans.take(parents, 0)), nodes.tree[parents]
+        stored = self._learn(splits, lists, nodes.rows, sides, weights)
+        self._record.add_splits(parents, tree, splits, found.run_sides, stored)
+        routed, n_divided = self._route(splits, stored, nodes, sides, tree)
+        room = len(sides) + n_divided + 1
+        rows, bounds = np.empty(room, np.int32), np.empty(2 * len(parents) + 1, np.int64)
+        fraction = np.empty(room) if n_divided or len(nodes.fraction) else _NONE
         entries = np.empty((2, len(sides)), np.int32)
-        moves.send(ranges, cases, sides, routed, rows, fraction, bounds, entries)
-        n, budget = bounds[-1], budget[parents].repeat(2)
-        return _Generation(
-            rows[:n], fraction[:n], bounds, tree.repeat(2), budget, found.lists, entries
+        moves.send(
+            splits.ranges,
+            nodes.rows,
+            nodes.fraction,
+            sides,
+            routed,
+            rows,
+            fraction,
+            bounds,
+            entries,
         )
+        n, budget = bounds[-1], nodes.budget[parents].repeat(2)
+        return _Generation(rows[:n], fraction[:n], bounds, tree.repeat(2), budget, lists, entries)
 
     def _case_weights(self, nodes: _Generation) -> Floats:
         weights = self._sample.weights
         return nodes.fraction if weights is None else nodes.fraction * weights[nodes.rows]
 
-    def _describe(self, nodes: _Generation, weights: Floats) -> tuple[Cases, Floats, Floats]:
+    def _describe(self, nodes: _Generation, weights: Floats) -> tuple[Cases, Tally, int]:
         sample, n, n_cases = self._sample, len(nodes.tree), len(nodes.rows)
-        target = sample.target
+        n_classes, n_axes = sample.corners.shape
         cases = Cases(
             nodes.rows,
             nodes.fraction,
             np.empty(len(nodes.fraction)) if len(sample.mass) else nodes.fraction,
-            np.empty(n_cases if sample.n_labels else 0, np.uint16),
-            _NONE if sample.n_labels else np.empty(n_cases),
+            np.empty(0 if n_axes else n_cases, np.uint16),
+            np.empty((n_axes, n_cases)),
         )
-        totals, risk = np.zeros((n, self._searcher.width)), np.empty(n)
-        value = np.zeros((n, len(target.classes) or 1))
-        moves.summarise(
-            nodes.bounds, cases, target.values, sample.mass, target.is_classes, totals, value, risk
-        )
-        weight = np.add.reduceat(weights, nodes.bounds[:-1]) if len(weights) else totals[:, MASS]
-        self._keep(count=totals[:, COUNT], weight=weight, risk=risk, value=value)
-        self._n_nodes += n
-        return cases, totals, risk
+        totals, value = np.zeros((n, self._searcher.width)), np.zeros((n, n_classes or 1))
+        tally = Tally(totals, value, np.empty(n), np.empty(n), np.empty(n, bool))
+        n_open = moves.summarise(
+            nodes.bounds, cases, sample.target.values, sample.mass, sample.corners,
+            sample.criteria, self._prices[nodes.tree], nodes.budget, tally,
+        )  # fmt: skip
+        if len(sample.mass):
+            weight = np.add.reduceat(weights, nodes.bounds[:-1])
+        else:
+            weight = totals[:, MASS]
+        self._record.add_nodes(totals[:, COUNT], weight, tally.risk, value)
+        return cases, tally, n_open
 
-    def _inherit(self, nodes: _Generation, opened: Ints) -> Sorted:
-        """The open nodes' sorted lists, written over their parents' wherever there is room."""
+    def _inherit(self, nodes: _Generation, is_open: Bools) -> Sorted:
+        """The nodes' sorted lists, written over their parents' wherever there is room."""
         n_columns, needed = len(self._order), len(nodes.rows) + 1
         if needed > self._order.shape[1]:
             most = len(self._prices) * most_cases(len(self._sample.used)) + 1
             room = max(needed, min(4 * needed, most)) if self._order.size else needed
             self._order = np.empty((n_columns, room), np.int32)
-        lists = Sorted(self._order, np.empty((len(opened), n_columns, 2), np.int64))
+        lists = Sorted(self._order, np.empty((len(is_open), n_columns, 2), np.int64))
         copy = np.empty(nodes.parents.order.shape[1], np.int32)
-        moves.inherit(nodes.parents, nodes.entries, opened, lists, copy)
+        moves.inherit(nodes.parents, nodes.entries, is_open, lists, copy)
         return lists
 
-    def _split(
-        self, found: Found, cases: Cases, weights: Floats, ranges: Ints, tree: Ints
-    ) -> tuple[Sides, Floats, int]:
-        """Record the splits. Return the cases' sides, and the handler's weights for the holes."""
-        table, choices, n = self._sample.table, found.choices, len(ranges)
-        sides, forced = np.zeros(len(cases.rows), np.int8), np.empty(n, np.int8)
-        sent, threshold, starts = np.empty((n, 2)), np.empty(n), np.zeros(n + 1, np.int64)
-        moves.apply_splits(
-            table.values.T, self._sample.unordered, found.lists, cases.rows, weights,
-            choices, found.run_sides, sides, sent, threshold, starts,
+    def _apply(
+        self, found: Found, lists: Sorted, nodes: _Generation, weights: Floats
+    ) -> tuple[Splits, Sides]:
+        n, sides = len(found.parents), np.zeros(len(nodes.rows), np.int8)
+        splits = Splits(
+            np.empty(n, np.int64), np.empty(n), np.empty(n), np.empty(n, np.int8),
+            np.empty(n, np.int8), np.empty((n, 2)), np.empty((n, 2), np.int64),
+            np.empty(n + 1, np.int64),
         )  # fmt: skip
-        stored: Stored = {}
-        if self._router.learns:
-            level = Level(
-                table, self._sample.target, _locked(choices.column), _locked(choices.placed),
-                _locked(sent), _locked(ranges), _locked(cases.rows), _locked(sides),
-                _locked(weights) if len(weights) else None,
-                _locked(found.lists.order), _locked(found.lists.spans),
-            )  # fmt: skip
-            stored = self._router.learn(level)
-        waiting = np.empty((2, len(sides) + 1), np.int32)
-        n_holes = moves.find_holes(ranges, sent, choices.placed, sides, forced, waiting)
-        at, splits = waiting[0, :n_holes], waiting[1, :n_holes].astype(np.int64)
-        holes = Holes(table, cases.rows.take(at).astype(np.int64), splits, _locked(sent))
+        moves.apply_splits(
+            self._sample.table.values.T, self._sample.unordered, lists, nodes.bounds, nodes.rows,
+            weights, found.best, found.chosen, found.run_sides, sides, splits,
+        )  # fmt: skip
+        return splits, sides
+
+    def _learn(
+        self, splits: Splits, lists: Sorted, rows: Positions, sides: Sides, weights: Floats
+    ) -> Stored:
+        if not self._router.learns:
+            return {}
+        sample = self._sample
+        shown = (
+            sample.unordered, splits.column, splits.placed, splits.sent, splits.ranges,
+            rows, sides, weights, *lists,
+        )  # fmt: skip
+        return self._router.learn(Level(sample.table, sample.target, *map(_locked, shown)))
+
+    def _route(
+        self, splits: Splits, stored: Stored, nodes: _Generation, sides: Sides, tree: Ints
+    ) -> tuple[Floats, int]:
+        """The handler's weights for the cases without a side, and how many it divides."""
+        waiting = np.empty((3, len(sides) + 1), np.int64)
+        n = moves.find_holes(splits.ranges, splits.forced, nodes.rows, sides, waiting)
+        holes = Holes(self._sample.table, waiting[1, :n], waiting[2, :n], _locked(splits.sent))
         routed, n_divided = self._router.route(stored, holes)
         if n_divided and len(sides) + n_divided > (most := most_cases(len(self._sample.used))):
-            fraction = cases.fraction[at] if len(cases.fraction) else np.ones(n_holes)
-            room = most - np.bincount(tree, ranges[:, 1] - ranges[:, 0]).astype(np.int64)
-            n_divided -= ration(routed[:-1], fraction, tree[splits], room)
-        self._keep(
-            column=choices.column,
-            threshold=threshold,
-            forced=forced,
-            gain=choices.gain[np.arange(n), choices.column],
-            subsets=Ragged(starts, found.run_sides[: starts[-1]].copy()),
-            stored=stored,
-        )
-        return sides, routed, n_divided
-
-    def _keep(self, **arrays: object) -> None:
-        for name, array in arrays.items():
-            self._kept[name].append(array)
-
-    def _joined(self, name: str, dtype: type = np.float64) -> NDArray[Any]:
-        return np.concatenate(self._kept[name]) if self._kept[name] else np.empty(0, dtype)
-
-    def _assemble(self) -> tuple[Nodes, Ints]:
-        sample, joined = self._sample, self._joined
-        node, column, risk = joined("node", np.int64), joined("column", np.int64), joined("risk")
-        split = np.full(self._n_nodes, -1)
-        split[node] = np.arange(len(node))
-        threshold = joined("threshold")
-        if any(each.kind == "ordered" for each in sample.table.columns):
-            # A level that was absent from the node, and lies just midway, goes with the lower.
-            ordered = sample.table.n_levels[column] > 0
-            threshold[ordered] = np.floor(threshold[ordered]) + 0.5
-        no_subsets = Ragged(np.zeros(1, np.int64), np.empty(0, np.int32))
-        # The Gini impurity of two classes is twice the squared error of their codes.
-        scale = 2 if sample.target.is_classes and not sample.n_labels else 1
-        nodes = Nodes(
-            split,
-            joined("count"),
-            joined("weight"),
-            risk,
-            joined("value"),
-            column,
-            threshold,
-            Ragged.joined([no_subsets, *self._kept["subsets"]]),
-            joined("forced", np.int8),
-            scale * joined("gain"),
-            *complexities(split, node, risk),
-            self._router.joined(self._kept["stored"]),
-        )
-        return nodes, joined("tree", np.int64)
+            fraction = nodes.fraction[waiting[0, :n]] if len(nodes.fraction) else np.ones(n)
+            held = np.bincount(tree, splits.ranges[:, 1] - splits.ranges[:, 0]).astype(np.int64)
+            n_divided -= ration(routed[:-1], fraction, tree[holes.splits], most - held)
+        return routed, n_divided
 
 
 def _locked(array: NDArray[Any]) -> NDArray[Any]:

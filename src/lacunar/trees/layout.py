@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lacunar.arrays import Floats, Ints
-from lacunar.trees.contract import Positions
+from lacunar.arrays import Bools, Floats, Ints
+from lacunar.trees.contract import Positions, Sides
+
+Labels = NDArray[np.uint16]
 
 
 class Sorted(NamedTuple):
-    """Each node's observed cases by rising value, column by column, as in `Level.order`."""
+    """Each node's observed cases by rising value, column by column, as in `Level.order`.
+    An odd entry follows each list. A node that may not be split has empty lists."""
 
     order: Positions  # (columns, room)
     spans: Ints  # (nodes, columns, 2)
@@ -26,34 +29,57 @@ class Cases(NamedTuple):
     rows: Positions
     fraction: Floats  # How much of the row is here. Empty, with `mass`, if every case weighs one.
     mass: Floats  # The fraction times the case weight and the prior.
-    label: NDArray[np.uint16]  # The class, where impurity needs a sum for each class.
-    amount: Floats  # Otherwise, the mass times the target's distance from the node's mean.
+    label: Labels  # The class, where impurity needs a sum for each class.
+    amount: Floats  # Otherwise (axes, cases): the mass times the target's place on each axis.
+
+
+class Tally(NamedTuple):
+    """A level's nodes."""
+
+    totals: Floats  # (nodes, width), indexed by COUNT, MASS and SUMS
+    value: Floats  # (nodes, classes) shares, or (nodes, 1) means
+    risk: Floats
+    tolerance: Floats  # Gains closer than this are tied, and the first is taken.
+    is_open: Bools  # Whether a split is allowed, and could pay for itself.
 
 
 class Criteria(NamedTuple):
+    min_split: float
     min_leaf: float
+    is_classes: bool
     entropy: bool
     places_holes: bool
 
 
-class Choices(NamedTuple):
-    """The two passes of a search. The first, with every column `ANY`, finds each column's best
-    gain. The second finds the first split in the chosen column whose gain reaches `wanted`."""
+class Candidates(NamedTuple):
+    """The best split of each node in each column: all (nodes, columns)."""
 
-    column: Ints  # (nodes,)
-    wanted: Floats  # (nodes,)
-    gain: Floats  # (nodes, columns), filled by the first pass
-    observed: Floats  # (nodes, columns), likewise
-    cut: Ints  # (nodes,) The first position in `order` that goes right; from the second pass.
-    placed: NDArray[np.int8]  # (nodes,) The holes' side, likewise.
+    gain: Floats
+    observed: Floats
+    cut: Ints  # How many cases go left, or how many moves of a level lead to the subset.
+    placed: Sides  # The holes' side, or 0.
 
 
-ANY = -1
-# A vector of totals holds the rows, the mass, and then the sum of amounts or each class's mass.
+class Splits(NamedTuple):
+    """A level's chosen splits, with the fields of `Level` and `Nodes`."""
+
+    column: Ints
+    gain: Floats
+    threshold: Floats
+    placed: Sides
+    forced: Sides
+    sent: Floats
+    ranges: Ints
+    starts: Ints  # Of the subsets.
+
+
+# A vector of totals holds the rows, the mass, and then the sums of amounts or each class's mass.
 COUNT, MASS, SUMS = 0, 1, 2
 # Sums of fractions are inexact, so a count this close to a limit meets it.
 SLACK = 1e-7
 # A side lighter than this share of its node is lost in the rounding of the other.
 LIGHTEST = 1e-10
+# Gains closer than this share of a node's impurity are tied.
+TIED_GAINS = 1e-11
 # Class shares this close are tied.
 TIED_SHARES = 1e-9

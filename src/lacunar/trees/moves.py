@@ -3,9 +3,21 @@
 import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
-from lacunar.compiling import kernel
+from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees.contract import LEFT, RIGHT, Positions, Sides
-from lacunar.trees.layout import COUNT, MASS, SUMS, Cases, Choices, Sorted
+from lacunar.trees.layout import (
+    COUNT,
+    MASS,
+    SUMS,
+    TIED_GAINS,
+    Candidates,
+    Cases,
+    Criteria,
+    Labels,
+    Sorted,
+    Splits,
+    Tally,
+)
 
 _index = np.uint64
 
@@ -25,60 +37,129 @@ def list_rows(values: Floats, ranked: Ints, order: Positions, spans: Ints) -> No
 
 
 @kernel
+def plant(members: Bools, rows: Positions, bounds: Ints, entries: Positions) -> None:
+    """Give each tree of a (trees, rows) mask its cases, as `send` does for children."""
+    n = bounds[0] = 0
+    for tree in range(len(members)):
+        for row in range(members.shape[1]):
+            rows[n], entries[tree, row] = row, 2 * n if members[tree, row] else -2
+            n += members[tree, row]
+        bounds[tree + 1] = n
+
+
+@kernel
 def summarise(
     bounds: Ints,
     cases: Cases,
     y: Floats,
     row_mass: Floats,
-    is_classes: bool,
+    corners: Floats,
+    criteria: Criteria,
+    price: Floats,
+    budget: Floats,
+    tally: Tally,
+) -> int:
+    """Describe the nodes whose cases begin at `bounds`, fill in what `cases` derives from its
+    rows, and take each node's `price` from its `budget`. Return the number of open nodes.
+
+    `corners` is (classes, axes). The totals and values start at zero.
+    """
+    rows, fraction, mass, label, amount = cases
+    totals, value, risk, tolerance, is_open = tally
+    n_open = 0
+    for node in range(len(risk)):
+        a, b = _index(bounds[node]), _index(bounds[node + 1])
+        count = weight = 0.0 if len(mass) else float(b - a)
+        for case in range(a, b if len(mass) else a):
+            mass[case] = fraction[case] * (row_mass[_index(rows[case])] if len(row_mass) else 1.0)
+            count, weight = count + fraction[case], weight + mass[case]
+        totals[node, COUNT], totals[node, MASS] = count, weight
+        if criteria.is_classes:
+            risk[node] = _sum_classes(
+                node, a, b, rows, mass, y, corners, label, amount, totals, value
+            )
+        else:
+            risk[node] = _sum_numbers(node, a, b, rows, mass, y, amount, totals, value)
+        tolerance[node] = TIED_GAINS * (weight if criteria.is_classes else risk[node])
+        budget[node] = min(budget[node], risk[node]) - price[node]
+        is_open[node] = count > criteria.min_split and min(budget[node], risk[node]) > 0
+        n_open += is_open[node]
+    return n_open
+
+
+@inline_kernel
+def _sum_classes(
+    node: int,
+    a: int,
+    b: int,
+    rows: Positions,
+    mass: Floats,
+    y: Floats,
+    corners: Floats,
+    label: Labels,
+    amount: Floats,
     totals: Floats,
     value: Floats,
-    risk: Floats,
-) -> None:
-    """Describe the nodes whose cases begin at `bounds`, and fill in what `cases` derives from
-    its rows. `totals` and `value` start at zero; `value` is the class shares or the mean."""
-    rows, fraction, mass, label, amount = cases
-    for node in range(len(risk)):
-        a, b = bounds[node], bounds[node + 1]
-        count = weight = total = squares = drift = largest = 0.0
-        origin, w = 0.0 if is_classes else y[rows[a]], 1.0
-        for i in range(a, b):
-            case = _index(i)
-            row = _index(rows[case])
-            if len(mass):
-                w = mass[case] = fraction[case] * (row_mass[row] if len(row_mass) else 1.0)
-                count += fraction[case]
-            weight, total = weight + w, total + w * (y[row] - origin)
-            if is_classes:
-                value[_index(node), _index(y[row])] += w
-            if len(label):
-                label[case] = y[row]
-        mean = origin + total / weight
-        for i in range(a, b if len(amount) else a):
-            case = _index(i)
-            distance = y[_index(rows[case])] - mean
-            amount[case] = distance * mass[case] if len(mass) else distance
-            squares, drift = squares + amount[case] * distance, drift + amount[case]
-        totals[node, COUNT], totals[node, MASS] = count if len(mass) else weight, weight
-        totals[node, SUMS] = drift
-        for k in range(value.shape[1]):
-            if len(label):
-                totals[node, SUMS + k] = value[node, k]
-            largest = max(largest, value[node, k])
-            value[node, k] = value[node, k] / weight if is_classes else mean
-        risk[node] = weight - largest if is_classes else squares
+) -> float:
+    for case in range(a, b):
+        own = _index(np.int64(y[_index(rows[case])]))
+        w = mass[case] if len(mass) else 1.0
+        value[_index(node), own] += w
+        if len(label):
+            label[case] = own
+        for axis in range(len(amount)):
+            amount[axis, case] = w * corners[own, axis]
+    largest = weight = 0.0
+    for k in range(value.shape[1]):
+        largest, weight = max(largest, value[node, k]), weight + value[node, k]
+    for k in range(value.shape[1]):
+        if len(label):
+            totals[node, SUMS + k] = value[node, k]
+        for axis in range(len(amount)):
+            totals[node, SUMS + axis] += value[node, k] * corners[k, axis]
+        value[node, k] /= weight
+    return weight - largest
+
+
+@inline_kernel
+def _sum_numbers(
+    node: int,
+    a: int,
+    b: int,
+    rows: Positions,
+    mass: Floats,
+    y: Floats,
+    amount: Floats,
+    totals: Floats,
+    value: Floats,
+) -> float:
+    origin, total, squares, drift = y[rows[a]], 0.0, 0.0, 0.0
+    for case in range(a, b):
+        amount[0, case] = y[_index(rows[case])] - origin
+        total += amount[0, case] * (mass[case] if len(mass) else 1.0)
+    shift = total / totals[node, MASS]
+    for case in range(a, b):
+        offset = amount[0, case] - shift
+        amount[0, case] = offset * (mass[case] if len(mass) else 1.0)
+        squares, drift = squares + amount[0, case] * offset, drift + amount[0, case]
+    totals[node, SUMS], value[node, 0] = drift, origin + shift
+    return squares
 
 
 @kernel
-def choose_columns(score: Floats, tolerance: Floats, choices: Choices) -> None:
-    """Take each node's first column of best score, or leave it `ANY` if no split gains."""
-    chosen, wanted, gain = choices.column, choices.wanted, choices.gain
+def choose_columns(
+    score: Floats, gain: Floats, tolerance: Floats, chosen: Ints, parents: Ints
+) -> int:
+    """Take each node's first column of best score, or -1 if no split gains. List the nodes that
+    have one in `parents`, and return how many they are."""
+    n = 0
     for node in range(len(score)):
-        best = 0.0
+        best, chosen[node], parents[n] = 0.0, -1, node
         for j in range(score.shape[1]):
-            if gain[node, j] > tolerance[node] and score[node, j] > best * (1 + 1e-11):
+            if gain[node, j] > tolerance[node] and score[node, j] > best * (1 + TIED_GAINS):
                 best, chosen[node] = score[node, j], j
-                wanted[node] = gain[node, j] - 0.5 * tolerance[node]
+        n += chosen[node] >= 0
+    return n
 
 
 @kernel
@@ -86,25 +167,28 @@ def apply_splits(
     values: Floats,
     unordered: Bools,
     lists: Sorted,
+    bounds: Ints,
     rows: Positions,
     weights: Floats,
-    choices: Choices,
+    best: Candidates,
+    chosen: Ints,
     run_sides: Positions,
     sides: Sides,
-    sent: Floats,
-    threshold: Floats,
-    starts: Ints,
+    splits: Splits,
 ) -> None:
-    """Set the side of each observed case, and each split's threshold or subset.
+    """Fill `splits`, and set the side of each observed case. Empty `weights` are all one.
 
-    `run_sides` is rewritten as the subsets' items, twice the level plus one for the right, and
-    `starts` marks them off. `sides` and `sent` start at zero. Empty `weights` are all one.
+    `run_sides` is rewritten as the subsets' items: twice the level, plus one for the right.
     """
     order, spans = lists
-    for split in range(len(threshold)):
-        j, cut = choices.column[split], choices.cut[split]
-        a, b = spans[split, j, 0], spans[split, j, 1]
-        side, run, left, right = 0, starts[split], 0.0, 0.0
+    column, gain, threshold, placed, forced, sent, ranges, starts = splits
+    split = run = starts[0] = 0
+    for node in range(len(chosen)):
+        j = chosen[node]
+        if j < 0:
+            continue
+        a, b = spans[node, j, 0], spans[node, j, 1]
+        side, cut, left, right = 0, a + best.cut[node, j], 0.0, 0.0
         for i in range(a, b):
             entry = order[_index(j), _index(i)]
             case = _index(entry >> 1)
@@ -117,39 +201,40 @@ def apply_splits(
             sides[case] = side
             w = weights[case] if len(weights) else 1.0
             left, right = left + w * (side == LEFT), right + w * (side == RIGHT)
-        sent[split, 0], sent[split, 1], starts[split + 1] = left, right, run
         if unordered[j] or cut == b:
             threshold[split] = np.nan if unordered[j] else np.inf
         else:
             low, high = values[j, rows[order[j, cut - 1] >> 1]], values[j, rows[order[j, cut] >> 1]]
             middle = low / 2 + high / 2
             threshold[split] = middle if middle > low else high
+        column[split], gain[split], placed[split] = j, best.gain[node, j], best.placed[node, j]
+        # A split that parts the holes from the rest needs no handler.
+        forced[split] = placed[split] if left == 0 or right == 0 else 0
+        sent[split, 0], sent[split, 1], starts[split + 1] = left, right, run
+        ranges[split, 0], ranges[split, 1] = bounds[node], bounds[node + 1]
+        split += 1
 
 
 @kernel
-def find_holes(
-    ranges: Ints, sent: Floats, placed: Sides, sides: Sides, forced: Sides, found: Positions
-) -> int:
-    """List the cases without a side, and their splits, in `found`. Return how many there are.
-
-    A split that parts the holes from the rest needs no handler: it is `forced`.
-    """
+def find_holes(ranges: Ints, forced: Sides, rows: Positions, sides: Sides, found: Ints) -> int:
+    """Apply the `forced` sides. List the cases that still have none, their rows and their splits
+    in `found`, and return how many there are."""
     n = 0
     for split in range(len(ranges)):
-        apart = sent[split, 0] == 0 or sent[split, 1] == 0
-        forced[split] = placed[split] if apart else 0
-        for i in range(ranges[split, 0], ranges[split, 1]):
-            if apart and sides[i] == 0:
-                sides[i] = placed[split]
-            found[0, _index(n)], found[1, _index(n)] = i, split
-            n += sides[_index(i)] == 0
+        side = forced[split]
+        for case in range(_index(ranges[split, 0]), _index(ranges[split, 1])):
+            if side:
+                sides[case] += side * (sides[case] == 0)
+            found[0, _index(n)], found[1, _index(n)], found[2, _index(n)] = case, rows[case], split
+            n += sides[case] == 0
     return n
 
 
 @kernel
 def send(
     ranges: Ints,
-    cases: Cases,
+    old_rows: Positions,
+    old_fraction: Floats,
     sides: Sides,
     routed: Floats,
     rows: Positions,
@@ -157,16 +242,14 @@ def send(
     bounds: Ints,
     entries: Positions,
 ) -> None:
-    """Write the children's `rows`, `fraction` and `bounds`, and in `entries[branch]` twice each
-    case's new number, or -2. `routed` has the holes' weights. All have one place to spare."""
-    old_rows, old_fraction = cases.rows, cases.fraction
-    n = hole = 0
+    """Write the children's `rows`, `fraction` and `bounds`, and in `entries[branch, case]`
+    twice each case's new number, or -2. `routed` has the holes' weights. All have a spare place."""
+    n = hole = bounds[0] = 0
     for split in range(len(ranges)):
         first_hole = hole
         for branch in range(2):
             hole, wanted = first_hole, RIGHT if branch else LEFT
-            for i in range(ranges[split, 0], ranges[split, 1]):
-                case = _index(i)
+            for case in range(_index(ranges[split, 0]), _index(ranges[split, 1])):
                 side = sides[case]
                 share = routed[_index(hole), _index(branch)] * (side == 0) + (side == wanted)
                 hole += side == 0
@@ -182,27 +265,30 @@ def send(
 
 
 @kernel
-def inherit(parents: Sorted, entries: Positions, nodes: Ints, new: Sorted, copy: Positions) -> None:
-    """Give each of `nodes` its parent's sorted lists, less the cases that went elsewhere.
+def inherit(
+    parents: Sorted, entries: Positions, is_open: Bools, new: Sorted, copy: Positions
+) -> None:
+    """Give each open node its parent's sorted lists, less the cases that went elsewhere.
 
     Node `i` is branch `i % len(entries)` of parent `i // len(entries)`. Both `order`s may be one
     array, since each column is first moved to `copy`. Nothing here branches on the data.
     """
     old_order, old_spans = parents
     order, spans = new
-    for j in range(len(order)):
-        for i in range(old_spans[0, j, 0], old_spans[-1, j, 1]):
-            copy[_index(i)] = old_order[_index(j), _index(i)]
-        n = 0
-        for child in range(len(nodes)):
-            parent, branch = nodes[child] // len(entries), nodes[child] % len(entries)
-            spans[child, j, 0], risen = n, 1
-            for i in range(old_spans[parent, j, 0], old_spans[parent, j, 1]):
-                old = copy[_index(i)]
-                entry = entries[_index(branch), _index(old >> 1)]
-                risen |= old & 1
-                order[_index(j), _index(n)] = entry | risen
-                skipped = entry >> 31
-                n += 1 + skipped
-                risen &= skipped
-            spans[child, j, 1] = n
+    for j in range(_index(len(order))):
+        for i in range(_index(old_spans[0, j, 0]), _index(old_spans[-1, j, 1])):
+            copy[i] = old_order[j, i]
+        n = node = 0
+        for parent in range(len(old_spans)):
+            a, b = _index(old_spans[parent, j, 0]), _index(old_spans[parent, j, 1])
+            for branch in range(_index(len(entries))):
+                spans[node, j, 0], risen = n, 1
+                for i in range(a, b if is_open[node] else a):
+                    entry = entries[branch, _index(copy[i] >> 1)]
+                    risen |= copy[i] & 1
+                    order[j, _index(n)] = entry | risen
+                    skipped = entry >> 31
+                    n += 1 + skipped
+                    risen &= skipped
+                spans[node, j, 1], order[j, _index(n)] = n, 1
+                node += 1

@@ -5,6 +5,7 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees.layout import TIED_SHARES
+from lacunar.trees.nodes import Nodes
 
 _index = np.uint64
 
@@ -44,53 +45,39 @@ def _weakest_links(
             worth[split] = min(worth[split], worth[(node_of[split] - n_roots) // 2])
 
 
-@kernel
 def add_losses(
-    split_of: Ints,
-    value: Floats,
-    turns: Ints,
+    nodes: Nodes,
     step_of: Ints,
     owner: Ints,
     end: Ints,
     weight: Floats,
+    roots: Ints,
     truth: Floats,
     mass: Floats,
-    guess: Floats,
     changes: Floats,
 ) -> None:
     """Add to `changes` how the held-out rows' losses change at each step of the cp table.
 
-    `turns` lists the splits in the order in which they are restored, at the steps `step_of`.
-    Piece `i` is `weight[i]` of row `owner[i]` and stops at node `end[i]`. `guess` starts as each
-    row's prediction at its root. A change has three parts: m e, m² e and m² e², for mass m and
-    loss e. Restoring a split moves only the pieces below it, so all steps together cost one visit
-    to each node of each piece's path.
+    Split `s` is restored at step `step_of[s]`. Piece `i` is `weight[i]` of row `owner[i]` and
+    stops at node `end[i]`. A change has three parts: m e, m² e and m² e², for mass m and loss e.
     """
-    n_nodes, n_roots = len(split_of), len(split_of) - 2 * len(step_of)
-    below, first = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
-    node_of, listed = np.zeros(len(step_of), np.int64), np.zeros(len(end), np.int64)
-    _list_by_subtree(split_of, n_roots, end, below, first, node_of, listed)
-    loss = np.zeros(len(truth), np.float64)
-    for row in range(len(truth)):
-        _revise(guess, truth, mass, row, loss, changes, 0)
-    for split in turns:
-        node = node_of[split]
-        for child in range(n_roots + 2 * split, n_roots + 2 * split + 2):
-            for i in range(first[child], first[child] + below[child]):
-                piece = _index(listed[_index(i)])
-                row = owner[piece]
-                for k in range(value.shape[1]):
-                    guess[_index(row), k] += weight[piece] * (value[child, k] - value[node, k])
-                _revise(guess, truth, mass, row, loss, changes, step_of[split])
+    turns = step_of.argsort(kind="stable")[: np.count_nonzero(step_of < len(changes))]
+    below = np.bincount(end, minlength=len(nodes.split))
+    first, node_of, listed = np.zeros_like(below), np.empty_like(step_of), np.empty_like(end)
+    _list_by_subtree(nodes.split, end, below, first, node_of, listed)
+    _restore(
+        turns, step_of, node_of, nodes.value, below, first, owner[listed], weight[listed],
+        truth, mass, nodes.value.take(roots, 0), np.zeros(len(truth)), changes,
+    )  # fmt: skip
 
 
-@inline_kernel
+@kernel
 def _list_by_subtree(
-    split_of: Ints, n_roots: int, end: Ints, below: Ints, first: Ints, node_of: Ints, listed: Ints
+    split_of: Ints, end: Ints, below: Ints, first: Ints, node_of: Ints, listed: Ints
 ) -> None:
-    """List the pieces so that the `below[node]` in a node's subtree begin at `first[node]`."""
-    for node in end:
-        below[node] += 1
+    """List the pieces so that the `below[node]` in a node's subtree begin at `first[node]`.
+    `below` starts as the number that stop at the node."""
+    n_roots = len(split_of) - 2 * len(node_of)
     for node in range(len(split_of) - 1, -1, -1):
         if split_of[node] >= 0:
             node_of[split_of[node]], child = node, n_roots + 2 * split_of[node]
@@ -105,8 +92,39 @@ def _list_by_subtree(
     for piece in range(len(end)):
         listed[first[end[piece]]] = piece
         first[end[piece]] += 1
-    for node in end:
-        first[node] -= 1
+    for piece in range(len(end)):
+        first[end[piece]] -= 1
+
+
+@kernel
+def _restore(
+    turns: Ints,
+    step_of: Ints,
+    node_of: Ints,
+    value: Floats,
+    below: Ints,
+    first: Ints,
+    owner: Ints,
+    weight: Floats,
+    truth: Floats,
+    mass: Floats,
+    guess: Floats,
+    loss: Floats,
+    changes: Floats,
+) -> None:
+    """Restore the splits in `turns`, from the `guess` at the roots. Each moves only the pieces
+    below it, so all steps together cost one visit to each node of each piece's path."""
+    n_roots = len(value) - 2 * len(step_of)
+    for row in range(len(truth)):
+        _revise(guess, truth, mass, row, loss, changes, 0)
+    for split in turns:
+        node = node_of[split]
+        for child in range(n_roots + 2 * split, n_roots + 2 * split + 2):
+            for piece in range(_index(first[child]), _index(first[child] + below[child])):
+                row = owner[piece]
+                for k in range(value.shape[1]):
+                    guess[_index(row), k] += weight[piece] * (value[child, k] - value[node, k])
+                _revise(guess, truth, mass, row, loss, changes, step_of[split])
 
 
 @inline_kernel

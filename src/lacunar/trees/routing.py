@@ -10,6 +10,7 @@ from lacunar.arrays import Floats
 from lacunar.errors import PluginError
 from lacunar.strategies import SplitHandler, blaming
 from lacunar.trees.contract import HandlerTraits, Holes, Level, Ragged, Stored, weights_of
+from lacunar.trees.steps import copy_weights
 
 
 @attrs.frozen
@@ -74,14 +75,12 @@ class Router:
     def route(self, stored: Stored, holes: Holes) -> tuple[Floats, int]:
         """The weights left, right and stopping, with a spare last row, and how many rows are
         divided."""
-        from lacunar.trees.steps import copy_weights
-
         n = len(holes)
         routed = np.zeros((n + 1, 3))
         if not n:
             return routed, 0
         with blaming(self.handler):
-            weights = np.require(self.handler.route(stored, holes), np.float64, "CW")
+            weights = np.ascontiguousarray(self.handler.route(stored, holes), np.float64)
         if self._record is not None:
             self._record.append(weights.copy())
         if weights.shape not in ((n, 2), (n, 3)):

@@ -1,5 +1,7 @@
 """The training data as every tree of one fit shares it: weighted, and sorted once."""
 
+import functools
+
 import attrs
 import numpy as np
 
@@ -12,6 +14,7 @@ from lacunar.trees.layout import SLACK, Criteria, Sorted
 from lacunar.trees.settings import TreeSettings
 
 _CELLS_SORTED_AT_ONCE = 1 << 18
+_MOST_CORNERS = 5
 
 
 @attrs.frozen(eq=False)
@@ -26,8 +29,8 @@ class Sample:
     lists: Sorted
     unordered: Bools
     criteria: Criteria
-    n_labels: int
-    """How many sums impurity needs a class; 0 for squared error, which is two-class Gini too."""
+    corners: Floats
+    """(classes, axes) as in `_corners`; one axis for numbers; none where classes are counted."""
     logs: Floats
 
     @classmethod
@@ -54,8 +57,14 @@ class Sample:
             _mass(target, used, weights, settings.prior_shares(target)),
             _sort(table),
             np.array([column.kind == "unordered" for column in table.columns], dtype=bool),
-            Criteria(settings.min_leaf - SLACK, entropy, bool(traits.places_holes)),
-            len(target.classes) if entropy or len(target.classes) > 2 else 0,
+            Criteria(
+                settings.min_split - SLACK,
+                settings.min_leaf - SLACK,
+                target.is_classes,
+                entropy,
+                bool(traits.places_holes),
+            ),
+            _corners(len(target.classes), entropy),
             counts * np.log(np.maximum(counts, 1)),
         )
 
@@ -98,6 +107,17 @@ def _mass(target: Target, used: Ints, weights: Floats | None, priors: Floats | N
     held = np.bincount(labels, mass[used], len(priors))
     mass[used] *= priors[labels] / priors[held > 0].sum() * held.sum() / held[labels]
     return mass
+
+
+@functools.cache
+def _corners(n_classes: int, entropy: bool) -> Floats:
+    """Classes as the corners of a simplex, among which squared error is the Gini impurity.
+    That is the quicker way for a few classes. The axes are Helmert's contrasts."""
+    if entropy or n_classes > _MOST_CORNERS:
+        return np.empty((n_classes, 0))
+    axes, classes = np.arange(1, max(n_classes, 2)), np.arange(n_classes)[:, None]
+    corners: Floats = (axes * (classes == axes) - (classes < axes)) / np.sqrt(axes * (axes + 1))
+    return corners
 
 
 def _sort(table: Table) -> Sorted:

@@ -4,25 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Ints
 from lacunar.trees import moves
 from lacunar.trees.contract import Positions
-from lacunar.trees.cuts import search_cuts
-from lacunar.trees.layout import ANY, MASS, SUMS, Cases, Choices, Sorted
+from lacunar.trees.cuts import RUNNING, SCORES, search_cuts
+from lacunar.trees.layout import SUMS, Candidates, Cases, Sorted, Tally
 from lacunar.trees.routing import Router
 from lacunar.trees.sample import Sample
 from lacunar.trees.subsets import search_subsets
 
-# Gains closer than this share of the node's impurity are tied, and the first is taken.
-_TOLERANCE = 1e-11
+_UNCHOSEN = np.empty(0, np.int64)
 
 
 class Found(NamedTuple):
-    """The nodes that have a split, by position among those searched, and their splits."""
-
-    nodes: Ints
-    lists: Sorted
-    choices: Choices
+    best: Candidates
+    chosen: Ints
+    """Each node's column, or -1."""
+    parents: Ints
+    """The nodes that have one."""
     run_sides: Positions
 
 
@@ -33,43 +32,45 @@ class Searcher:
         self._sample, self._router = sample, router
         self._ranked = (~sample.unordered).nonzero()[0]
         self._unordered = sample.unordered.nonzero()[0]
-        self.width = SUMS + max(1, sample.n_labels)
+        (n_classes, n_axes), room = sample.corners.shape, len(sample.used) + 1
+        self.width = SUMS + (n_axes or n_classes)
         self._work = np.empty((4, self.width))
-        self._levels = 0
-        if len(self._unordered):
-            self._levels = int(sample.table.n_levels[self._unordered].max()) + 1
+        self._trail = np.empty((RUNNING + max(n_axes, 1), room))
+        self._trail[:SCORES] = np.arange(room)
+        self._labels = np.empty(room, np.uint16)
+        self._levels = max(sample.table.n_levels[self._unordered].tolist(), default=-1) + 1
         self._groups = np.empty((self._levels, self.width))
-        self._keys, self._marks = np.empty(self._levels), np.empty((2, self._levels), np.int64)
+        self._keys, self._marks = np.empty(self._levels), np.empty((3, self._levels), np.int64)
 
-    def search(self, lists: Sorted, cases: Cases, totals: Floats, risk: Floats) -> Found:
-        n, shape = len(totals), lists.spans.shape[:2]
-        cut, placed = np.empty(n, np.int64), np.zeros(n, np.int8)
-        first = Choices(
-            np.full(n, ANY), np.full(n, np.inf), np.empty(shape), np.empty(shape), cut, placed
+    def search(self, lists: Sorted, cases: Cases, tally: Tally) -> Found:
+        sample, n, shape = self._sample, len(tally.risk), lists.spans.shape[:2]
+        best = Candidates(
+            np.zeros(shape), np.zeros(shape), np.empty(shape, np.int64), np.empty(shape, np.int8)
         )
         run_sides = np.empty(min(n * self._levels, len(cases.rows)), np.int32)
-        self._pass(lists, cases, totals, first, run_sides)
-        scale = totals[:, MASS] if self._sample.target.is_classes else risk
-        score = self._router.score(first.gain, first.observed)
-        moves.choose_columns(score, _TOLERANCE * scale, first)
-        nodes = (first.column != ANY).nonzero()[0]
-        second = first
-        if len(nodes) < n:
-            lists, totals = Sorted(lists.order, lists.spans.take(nodes, 0)), totals.take(nodes, 0)
-            second = Choices(*[each.take(nodes, 0) for each in first])
-        self._pass(lists, cases, totals, second, run_sides)
-        return Found(nodes, lists, second, run_sides)
-
-    def _pass(
-        self, lists: Sorted, cases: Cases, totals: Floats, choices: Choices, run_sides: Positions
-    ) -> None:
-        criteria, work = self._sample.criteria, self._work
         if len(self._ranked):
             search_cuts(
-                lists, cases, totals, self._ranked, criteria, choices, work, self._sample.logs
-            )
+                lists, cases, tally, self._ranked, sample.criteria, best,
+                self._trail, self._labels, self._work, sample.logs,
+            )  # fmt: skip
+        self._search_subsets(lists, cases, tally, best, _UNCHOSEN, run_sides)
+        score = self._router.score(best.gain, best.observed)
+        chosen, parents = np.empty(n, np.int64), np.empty(n, np.int64)
+        n_splits = moves.choose_columns(score, best.gain, tally.tolerance, chosen, parents)
+        self._search_subsets(lists, cases, tally, best, chosen, run_sides)
+        return Found(best, chosen, parents[:n_splits], run_sides)
+
+    def _search_subsets(
+        self,
+        lists: Sorted,
+        cases: Cases,
+        tally: Tally,
+        best: Candidates,
+        chosen: Ints,
+        run_sides: Positions,
+    ) -> None:
         if len(self._unordered):
             search_subsets(
-                lists, cases, totals, self._unordered, criteria, choices,
-                self._groups, work, self._keys, self._marks, run_sides,
+                lists, cases, tally, self._unordered, self._sample.criteria, best, chosen,
+                self._groups, self._work, self._keys, self._marks, run_sides,
             )  # fmt: skip

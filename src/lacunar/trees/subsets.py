@@ -13,7 +13,19 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees.contract import LEFT, RIGHT, Positions
-from lacunar.trees.layout import ANY, COUNT, LIGHTEST, MASS, SUMS, Cases, Choices, Criteria, Sorted
+from lacunar.trees.layout import (
+    COUNT,
+    LIGHTEST,
+    MASS,
+    SLACK,
+    SUMS,
+    Candidates,
+    Cases,
+    Criteria,
+    Labels,
+    Sorted,
+    Tally,
+)
 
 EXACT_LEVELS = 16
 _POWER_STEPS = 30
@@ -24,49 +36,67 @@ _index = np.uint64
 def search_subsets(
     lists: Sorted,
     cases: Cases,
-    totals: Floats,
+    tally: Tally,
     columns: Ints,
     criteria: Criteria,
-    choices: Choices,
+    best: Candidates,
+    chosen: Ints,
     groups: Floats,
     work: Floats,
     keys: Floats,
     marks: Ints,
     run_sides: Positions,
 ) -> None:
-    """One pass of the search, over `columns`.
+    """With `chosen` empty, fill `best` for `columns`. Given each node's column, find those
+    subsets again, and append the side of each level present to `run_sides`.
 
-    The second pass appends the side of each level present to `run_sides`, and notes in `cut`
-    where it began. `groups` has room for a vector of totals a level, and `work` for four.
-    `keys` and both rows of `marks` have room for a number a level.
+    `groups` has room for a vector of totals a level, and `work` for four. `keys` and the three
+    rows of `marks` have room for a number a level.
     """
     order, spans = lists
     _, fraction, mass, label, amount = cases
-    chosen, wanted, gain, observed, cut, placed = choices
-    whole, left, ranked, sides = work[0], work[1], marks[0], marks[1]
-    width, written = len(whole), 0
+    gain, observed, cut, placed = best
+    whole, left, ranked, sides, ends = work[0], work[1], marks[0], marks[1], marks[2]
+    totals, written = tally.totals, 0
+    many_axes = len(amount) > 1 or len(whole) > SUMS + 2
     for node in range(len(totals)):
         for j in columns:
-            if chosen[node] != ANY and chosen[node] != j:
-                continue
             a, b = spans[node, j, 0], spans[node, j, 1]
-            n = n_levels = _group(order, j, a, b, fraction, mass, label, amount, groups, whole)
-            share = whole[MASS] / totals[node, MASS]
-            if criteria.places_holes and totals[node, COUNT] - whole[COUNT] > 1e-6:
-                for k in range(width):  # The holes are one more level.
+            if a == b or (len(chosen) and chosen[node] != j):
+                continue
+            n = n_levels = _find_ends(order, j, a, b, ends)
+            _group(order, j, a, n, ends, fraction, mass, label, amount, groups, whole)
+            observed[node, j] = whole[MASS] / totals[node, MASS]
+            if criteria.places_holes and totals[node, COUNT] - whole[COUNT] > 10 * SLACK:
+                for k in range(len(whole)):  # The holes are one more level.
                     groups[n, k], whole[k] = totals[node, k] - whole[k], totals[node, k]
                 n += 1
-            exhaustive = width > SUMS + 2 and n <= EXACT_LEVELS
-            if not exhaustive:
-                _rank(groups, n, whole, work, keys, ranked)
-            best = _try(groups, n, exhaustive, ranked, sides, left, whole, criteria, wanted[node])
-            if chosen[node] == ANY:
-                gain[node, j], observed[node, j] = best, share
+            if n < 2:
                 continue
-            cut[node], placed[node] = written, sides[n_levels] if n > n_levels else 0
-            for level in range(n_levels):
-                run_sides[written + level] = sides[level]
-            written += n_levels
+            exhaustive = many_axes and n <= EXACT_LEVELS
+            if not exhaustive:
+                _rank(groups, n, many_axes, whole, work, keys, ranked)
+            moves = (1 << (n - 1) if exhaustive else n) - 1
+            gain[node, j], cut[node, j] = _try(
+                groups, n, exhaustive, cut[node, j] if len(chosen) else moves,
+                ranked, sides, left, whole, criteria, tally.tolerance[node] / 2,
+            )  # fmt: skip
+            if len(chosen):
+                placed[node, j] = sides[n_levels] if n > n_levels else 0
+                for level in range(n_levels):
+                    run_sides[written + level] = sides[level]
+                written += n_levels
+
+
+@inline_kernel
+def _find_ends(order: Positions, j: int, a: int, b: int, ends: Ints) -> int:
+    """Note where each level's run of cases ends, and return the number of levels."""
+    n = 0
+    for i in range(_index(a + 1), _index(b + 1)):
+        if order[_index(j), i] & 1:
+            ends[_index(n)] = i
+            n += 1
+    return n
 
 
 @inline_kernel
@@ -74,52 +104,51 @@ def _group(
     order: Positions,
     j: int,
     a: int,
-    b: int,
+    n: int,
+    ends: Ints,
     fraction: Floats,
     mass: Floats,
-    label: Positions,
+    label: Labels,
     amount: Floats,
     groups: Floats,
     whole: Floats,
-) -> int:
-    """Total the cases of each level present, and of all. Return the number of levels."""
+) -> None:
+    """Total the cases of each level present, and of all."""
     for k in range(len(whole)):
         whole[k] = 0.0
-    n, i = 0, a
-    while i < b:
+    for level in range(n):
+        start, end = _index(ends[level - 1] if level else a), _index(ends[level])
+        count = weight = 0.0 if len(mass) else float(end - start)
+        for i in range(start, end if len(mass) else start):
+            case = _index(order[_index(j), i] >> 1)
+            count, weight = count + fraction[case], weight + mass[case]
+        groups[level, COUNT], groups[level, MASS] = count, weight
+        for axis in range(len(amount)):
+            total = 0.0
+            for i in range(start, end):
+                total += amount[_index(axis), _index(order[_index(j), i] >> 1)]
+            groups[level, SUMS + axis] = total
+        if len(label):
+            for k in range(SUMS, len(whole)):
+                groups[_index(level), _index(k)] = 0.0
+            for i in range(start, end):
+                case = _index(order[_index(j), i] >> 1)
+                groups[_index(level), _index(SUMS + label[case])] += (
+                    mass[case] if len(mass) else 1.0
+                )
         for k in range(len(whole)):
-            groups[n, k] = 0.0
-        first, count, weight, total, w = i, 0.0, 0.0, 0.0, 1.0
-        while i < b:
-            entry = order[_index(j), _index(i)]
-            if entry & 1 and i > first:
-                break
-            case = _index(entry >> 1)
-            if len(mass):
-                w = mass[case]
-                count, weight = count + fraction[case], weight + w
-            if len(label):
-                groups[_index(n), _index(SUMS + label[case])] += w
-            else:
-                total += amount[case]
-            i += 1
-        if len(mass) == 0:
-            count = weight = float(i - first)
-        groups[n, COUNT], groups[n, MASS] = count, weight
-        groups[n, SUMS] += total
-        for k in range(len(whole)):
-            whole[k] += groups[n, k]
-        n += 1
-    return n
+            whole[k] += groups[_index(level), k]
 
 
 @inline_kernel
-def _rank(groups: Floats, n: int, whole: Floats, work: Floats, keys: Floats, ranked: Ints) -> None:
+def _rank(
+    groups: Floats, n: int, many_axes: bool, whole: Floats, work: Floats, keys: Floats, ranked: Ints
+) -> None:
     """Order the levels by mean or, for many classes, by principal component."""
     for level in range(n):
         keys[level] = groups[level, SUMS] / groups[level, MASS]
         ranked[level] = level
-    if len(whole) > SUMS + 2:
+    if many_axes:
         _project(groups, n, whole, work, keys)
     gap = n
     while gap > 1:  # Shell's sort, which compiles far sooner than NumPy's.
@@ -160,24 +189,23 @@ def _try(
     groups: Floats,
     n: int,
     exhaustive: bool,
+    moves: int,
     ranked: Ints,
     sides: Ints,
     left: Floats,
     whole: Floats,
     criteria: Criteria,
-    wanted: float,
-) -> float:
+    tied: float,
+) -> tuple[float, int]:
     """Move one level across at a time, in rank order or through a Gray code of all subsets.
-    Return the best gain, or stop with `sides` set at the first that reaches `wanted`."""
-    if n < 2:
-        return 0.0
+    Return the best gain and the number of moves that reach it. `sides` shows the last move."""
     for level in range(n):
         sides[level] = RIGHT
-    base = best = 0.0
+    base, best, best_step = 0.0, 0.0, 0
     for k in range(len(whole)):
         left[k] = 0.0
         base += _purity(whole[k], whole[MASS], criteria.entropy) if k >= SUMS else 0.0
-    for step in range(1, 1 << (n - 1) if exhaustive else n):
+    for step in range(1, moves + 1):
         level = 0 if exhaustive else ranked[step - 1]
         while exhaustive and not step >> level & 1:
             level += 1
@@ -192,10 +220,9 @@ def _try(
         for k in range(SUMS, len(whole)):
             found += _purity(left[k], weight, criteria.entropy)
             found += _purity(whole[k] - left[k], rest, criteria.entropy)
-        best = max(best, found)
-        if found >= wanted:
-            break
-    return best
+        if found > best + tied:
+            best, best_step = found, step
+    return best, best_step
 
 
 @kernel

@@ -45,16 +45,14 @@ def held_out_changes(
     if prices[-1] < 0 and len(prices) > 1:
         typical[-1] = prices[-1]
     step_of = (-typical).searchsorted(-complexity, side="right")
-    turns = step_of.argsort(kind="stable")[: np.count_nonzero(step_of < len(prices))]
     changes = np.zeros((len(prices), 3))
     for part, pieces in descend(nodes, router, sample.table, rows, roots):
         held = rows[part]
         mass = sample.mass[held] if len(sample.mass) else np.ones(len(held))
+        owner, truth = held.searchsorted(pieces.rows), sample.target.values[held]
         add_losses(
-            nodes.split, nodes.value, turns, step_of,
-            held.searchsorted(pieces.rows), pieces.nodes, pieces.weight,
-            sample.target.values[held], mass, nodes.value.take(roots[part], 0), changes,
-        )  # fmt: skip
+            nodes, step_of, owner, pieces.nodes, pieces.weight, roots[part], truth, mass, changes
+        )
     return changes
 
 

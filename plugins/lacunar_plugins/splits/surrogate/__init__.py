@@ -24,14 +24,9 @@ from lacunar_plugins.splits.surrogate.layout import (
     ADJUSTED,
     AGREEMENT,
     LOW_SIDE,
-    NUMERIC,
-    ORDERED,
     RANK_SHIFT,
     THRESHOLD,
-    UNORDERED,
 )
-
-_KINDS = {"numeric": NUMERIC, "ordered": ORDERED, "unordered": UNORDERED}
 
 
 @attrs.frozen
@@ -57,14 +52,14 @@ class Surrogate(SplitHandler):
 
         table, shape = level.table, (len(level), self.max_surrogates)
         weights = level.unequal_weights
-        pull = level.sides.astype(np.float64) if weights is None else level.sides * weights
-        columns, rules = np.full(shape, -1), np.zeros((*shape, 4))
-        room = min(len(level) * int(table.n_levels.max()), len(pull)) * self.max_surrogates
+        pull = level.sides * weights if len(weights) else level.sides.astype(np.float64)
+        columns, rules = np.empty(shape, np.int64), np.zeros((*shape, 4))
+        room = min(len(level) * max(table.n_levels.tolist()), len(pull)) * self.max_surrogates
         starts, items = np.zeros(len(level) + 1, np.int64), np.empty(room, np.int64)
-        kinds = np.array([_KINDS[column.kind] for column in table.columns])
         find_surrogates(
-            table.values.T, level.target.values, kinds, level.order, level.spans, level.rows,
-            pull, level.columns, level.sent, self.near_copies, columns, rules, starts, items,
+            table.values.T, level.target.values, table.n_levels, level.unordered, level.order,
+            level.spans, level.rows, pull, level.columns, level.sent, self.near_copies,
+            np.empty(table.n_rows + 1), columns, rules, starts, items,
         )  # fmt: skip
         subsets = Ragged(starts, items[: starts[-1]].copy())
         return {"columns": columns, "rules": rules, "subsets": subsets}

@@ -6,17 +6,15 @@ A case's `pull` is its weight, negative if the primary split sends it left, and 
 import numpy as np
 from numpy.typing import NDArray
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees import LEFT, RIGHT
 from lacunar_plugins.splits.surrogate.layout import (
     ADJUSTED,
     AGREEMENT,
     LOW_SIDE,
-    ORDERED,
     RANK_SHIFT,
     THRESHOLD,
-    UNORDERED,
 )
 
 Positions = NDArray[np.int32]
@@ -28,7 +26,8 @@ _TIED = 1e-10
 def find_surrogates(
     values: Floats,
     y: Floats,
-    kinds: Ints,
+    n_levels: Ints,
+    unordered: Bools,
     order: Positions,
     spans: Ints,
     rows: Positions,
@@ -36,6 +35,7 @@ def find_surrogates(
     primary: Ints,
     sent: Floats,
     near_copies: bool,
+    running: Floats,
     columns: Ints,
     rules: Floats,
     starts: Ints,
@@ -47,18 +47,24 @@ def find_surrogates(
     for split in range(len(primary) if n_ranks else 0):
         total, majority = sent[split, 0] + sent[split, 1], max(sent[split, 0], sent[split, 1])
         tied = _TIED * total
-        for j in range(len(kinds)):
+        for rank in range(n_ranks):
+            columns[split, rank] = -1
+        for j in range(len(unordered)):
             if j == primary[split]:
                 continue
             a, b = spans[split, j, 0], spans[split, j, 1]
-            if kinds[j] == UNORDERED:
-                agreed, balance = _subset_agreement(order, j, a, b, pull)
-                margin = 0.0
-                if agreed > majority + tied and not near_copies:
-                    exact = agreed > total - tied
-                    agreed *= not _is_dropped(order, j, a, b, pull, balance, exact)
+            weight = _run(order, j, a, b, pull, running)
+            if weight <= max(majority, rules[split, -1, AGREEMENT]) + tied:
+                continue
+            if unordered[j]:
+                margin = _subset_margin(order, j, a, b, running)
             else:
-                agreed, balance, margin = _cut_agreement(order, j, a, b, pull)
+                first, end = _inner_cuts(order, j, a, b, pull)
+                margin = _cut_margin(order, j, a, b, first, end, running)
+            agreed, balance = (weight + margin) / 2, running[b - a]
+            suspect = unordered[j] and not near_copies and agreed > majority + tied
+            if suspect and _is_dropped(order, j, a, b, pull, balance, agreed > total - tied):
+                continue
             rank = n_ranks
             while rank and agreed > max(majority, rules[split, rank - 1, AGREEMENT]) + tied:
                 rank -= 1
@@ -75,7 +81,7 @@ def find_surrogates(
                 break
             a, b = spans[split, j, 0], spans[split, j, 1]
             margin, balance = rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE]
-            if kinds[j] == UNORDERED:
+            if unordered[j]:
                 cut, low_side = np.nan, 0
                 if abs(balance) <= tied:
                     balance = _rise(y, order, spans, split, primary[split], rows, pull, sent)
@@ -86,7 +92,7 @@ def find_surrogates(
                 cut, low_side = _place_cut(
                     values, order, j, a, b, rows, pull, balance, margin - tied
                 )
-                cut = np.floor(cut) + 0.5 if kinds[j] == ORDERED else cut
+                cut = np.floor(cut) + 0.5 if n_levels[j] else cut
             agreed = rules[split, rank, AGREEMENT]
             rules[split, rank, THRESHOLD], rules[split, rank, LOW_SIDE] = cut, low_side
             rules[split, rank, AGREEMENT] = agreed / total
@@ -95,34 +101,40 @@ def find_surrogates(
 
 
 @inline_kernel
-def _cut_agreement(
-    order: Positions, j: int, a: int, b: int, pull: Floats
-) -> tuple[float, float, float]:
-    """The most weight that a cut sends the right way, with two cases or more on each side; the
-    sum of all pulls; and that cut's margin of right over wrong."""
-    running = weight = tail = 0.0
-    n_before = n_after = 0
-    while a < b and n_before < 2:
-        w = pull[_index(order[_index(j), _index(a)] >> 1)]
-        running, weight, n_before, a = running + w, weight + abs(w), n_before + (w != 0), a + 1
-    while a < b and n_after < 2:
-        b -= 1
-        w = pull[_index(order[_index(j), _index(b)] >> 1)]
-        tail, weight, n_after = tail + w, weight + abs(w), n_after + (w != 0)
-    if n_after < 2:
-        return 0.0, 0.0, 0.0
-    lowest, highest = np.inf, -np.inf
-    for i in range(a, b):
-        entry = order[_index(j), _index(i)]
-        if entry & 1:
-            lowest, highest = min(lowest, running), max(highest, running)
-        w = pull[_index(entry >> 1)]
-        running, weight = running + w, weight + abs(w)
-    if order[j, b] & 1:
-        lowest, highest = min(lowest, running), max(highest, running)
-    balance = running + tail
-    margin = max(balance - 2 * lowest, 2 * highest - balance)
-    return (weight + margin) / 2, balance, margin
+def _run(order: Positions, j: int, a: int, b: int, pull: Floats, running: Floats) -> float:
+    """Set `running[k]` to the sum of the first `k` pulls in a list, and return their weight."""
+    total = weight = 0.0
+    for k in range(_index(b - a)):
+        w = pull[_index(order[_index(j), _index(a) + k] >> 1)]
+        running[k], total, weight = total, total + w, weight + abs(w)
+    running[b - a] = total
+    return weight
+
+
+@inline_kernel
+def _inner_cuts(order: Positions, j: int, a: int, b: int, pull: Floats) -> tuple[int, int]:
+    """The range of cuts, counted in cases from `a`, that have two pulls or more on each side."""
+    first, last, n_before, n_after = a, b, 0, 0
+    while first < last and n_before < 2:
+        n_before += pull[_index(order[_index(j), _index(first)] >> 1)] != 0
+        first += 1
+    while first < last and n_after < 2:
+        last -= 1
+        n_after += pull[_index(order[_index(j), _index(last)] >> 1)] != 0
+    return first - a, last - a + (n_after == 2)
+
+
+@inline_kernel
+def _cut_margin(
+    order: Positions, j: int, a: int, b: int, first: int, end: int, running: Floats
+) -> float:
+    """By how much the weight that the best cut sends the right way exceeds the rest."""
+    balance, top = running[b - a], 0
+    for k in range(_index(first), _index(end)):
+        margin = abs(2 * running[k] - balance) * (order[_index(j), _index(a) + k] & 1)
+        # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
+        top = max(top, np.float64(margin).view(np.int64))
+    return np.int64(top).view(np.float64)  # type: ignore[no-any-return]
 
 
 @inline_kernel
@@ -151,18 +163,13 @@ def _place_cut(
 
 
 @inline_kernel
-def _subset_agreement(
-    order: Positions, j: int, a: int, b: int, pull: Floats
-) -> tuple[float, float]:
-    """The weight sent the right way if each level follows its own majority; the sum of pulls."""
-    level = margins = weight = balance = 0.0
-    for i in range(a, b):
-        entry = order[_index(j), _index(i)]
-        if entry & 1:
-            margins, balance, level = margins + abs(level), balance + level, 0.0
-        w = pull[_index(entry >> 1)]
-        level, weight = level + w, weight + abs(w)
-    return (weight + margins + abs(level)) / 2, balance + level
+def _subset_margin(order: Positions, j: int, a: int, b: int, running: Floats) -> float:
+    """The same, if each level follows its own majority."""
+    margin = before = 0.0
+    for k in range(_index(1), _index(b - a + 1)):
+        if order[_index(j), _index(a) + k] & 1:
+            margin, before = margin + abs(running[k] - before), running[k]
+    return margin
 
 
 @inline_kernel
