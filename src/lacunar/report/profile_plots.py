@@ -12,14 +12,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from lacunar.arrays import Bools, Floats
 from lacunar.report.page import PALETTE, new_figure, with_literal_text
 
-_MOST_BANDS, _MOST_LABELS, _MOST_PATTERNS, _MOST_LETTERS = 500, 40, 15, 24
+_MOST_BANDS, _MOST_LABELS, _MOST_PATTERNS, _MOST_LETTERS = 800, 40, 15, 24
 _LINE = 0.19  # The height of a label, in inches.
 _OBSERVED = "#eef1f4"
 _SHADES = LinearSegmentedColormap.from_list("holes", [_OBSERVED, PALETTE[0], "#002a45"])
 
 
 def matrix_plot(holes: Bools, names: Sequence[str]) -> Figure:
-    """A line a column. Beyond 500 rows or columns, a cell shows the share of holes in a band."""
+    """A line a column. Beyond 800 rows or columns, a cell shows the share of holes in a band."""
     n_rows, n_columns = holes.shape
     shares = _banded(_banded(holes.T).T).T
     figure = new_figure(7.5, 1.5 + _LINE * np.clip(n_columns, 5, _MOST_LABELS))
@@ -72,7 +72,7 @@ def co_missingness_plot(correlations: Floats, names: Sequence[str]) -> Figure:
     """Correlations between holes. Clustering makes a block of each set that goes together."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
-    order = np.arange(len(names))
+    order: Any = range(len(names))
     if len(names) > 2:
         order = leaves_list(linkage(1 - correlations[np.triu_indices(len(names), 1)], "average"))
     side = 2.2 + 0.8 * _LINE * np.clip(len(names), 14, _MOST_LABELS)
@@ -92,7 +92,8 @@ def _banded(cells: Any) -> Any:
     """The means of at most `_MOST_BANDS` runs of neighbours along the last axis."""
     if cells.shape[1] <= _MOST_BANDS:
         return cells.astype(np.float32)
-    bands = np.array_split(cells, _MOST_BANDS, axis=1)
+    step = -(-cells.shape[1] // _MOST_BANDS)
+    bands = np.split(cells, range(step, cells.shape[1], step), axis=1)
     return np.column_stack([band.mean(axis=1) for band in bands])
 
 

@@ -1,6 +1,7 @@
 """`Table` back to a data frame: only holes are written, so observed cells stay exact."""
 
 import datetime as dt
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,16 @@ def with_fills(frame: pd.DataFrame, completed: Table) -> pd.DataFrame:
 
 
 def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) -> Any:
+    if isinstance(series.dtype, pd.SparseDtype):
+        dense = _filled(series.astype(object).infer_objects(), where, numbers, column)
+        return dense.astype(pd.SparseDtype(dense.dtype, series.dtype.fill_value))
     if column.categorical:
         labels = np.fromiter(column.levels, dtype=object)
         return _with_labels(series, where, labels[numbers.astype(np.int64)])
     if column.unit != "number":
         return _with_labels(series, where, _times(series, numbers, column))
+    if series.dtype.kind == "O" and isinstance(series.iloc[where.argmin()], Decimal):
+        return _with_labels(series, where, _decimals(series, numbers))
     if series.dtype.kind in "iu" and (numbers != np.rint(numbers)).any():
         arrow = isinstance(series.dtype, pd.ArrowDtype)
         series = series.astype("float64[pyarrow]" if arrow else "Float64")
@@ -62,8 +68,8 @@ def _with_labels(series: pd.Series, where: Bools, labels: Any) -> pd.Series:
     if isinstance(series.dtype, pd.CategoricalDtype):
         new = [label for label in pd.unique(labels) if label not in series.dtype.categories]
         series = series.cat.add_categories(new) if new else series
-    elif where.all():
-        # New rows with nothing observed: their dtype is an accident of how they were built.
+    elif where.all() and (isinstance(series.dtype, np.dtype) or series.dtype.kind in "fO"):
+        # New rows with nothing observed: such a dtype is an accident of how they were built.
         return pd.Series(list(labels), index=series.index)
     try:
         filled = series.copy()
@@ -73,6 +79,14 @@ def _with_labels(series: pd.Series, where: Bools, labels: Any) -> pd.Series:
         filled.array[where] = labels
         return filled.infer_objects()
     return filled
+
+
+def _decimals(series: pd.Series, numbers: Floats) -> Any:
+    """Numbers as decimals, to as many places as an Arrow type holds."""
+    form = (
+        f".{series.dtype.pyarrow_dtype.scale}f" if isinstance(series.dtype, pd.ArrowDtype) else ""
+    )
+    return np.array([Decimal(format(x, form)) for x in numbers.tolist()], dtype=object)
 
 
 def _times(series: pd.Series, seconds: Floats, column: Column) -> Any:
@@ -88,6 +102,8 @@ def _times(series: pd.Series, seconds: Floats, column: Column) -> Any:
         return (stamps.round("D") if days_only else stamps).strftime(form)
     if type(example) is dt.date:
         return stamps.round("D").date
-    if zone := getattr(example, "tzinfo", None):
+    stored: Any = getattr(series.dtype, "pyarrow_dtype", series.dtype)
+    if zone := getattr(stored, "tz", None) or getattr(example, "tzinfo", None):
         stamps = stamps.tz_localize("UTC").tz_convert(zone)
-    return stamps.as_unit(getattr(example, "unit", "us"))
+    unit: Any = getattr(stored, "unit", None) or getattr(example, "unit", "us")
+    return stamps.as_unit(unit)

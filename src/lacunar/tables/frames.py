@@ -73,9 +73,9 @@ def to_table(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table:
     ignored = ignored_names(frame, ignore)
     columns = [Column(name) for name in names]
     values, others = _plain_numbers(frame, [name not in ignored for name in names])
-    for j in others:
+    for j, cells in _columns_at(frame, others):
         convert = series.identifier if names[j] in ignored else series.describe
-        columns[j], values[:, j] = convert(names[j], frame.iloc[:, j])
+        columns[j], values[:, j] = convert(names[j], cells)
     return _finite(Table(values, tuple(columns)), frame)
 
 
@@ -92,8 +92,8 @@ def match_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Table:
         frame = frame.iloc[:, chosen]
     plain = [column.kind == "numeric" and column.unit == "number" for column in columns]
     values, others = _plain_numbers(frame, plain)
-    for j in others:
-        values[:, j] = series.convert(columns[j], frame.iloc[:, j])
+    for j, cells in _columns_at(frame, others):
+        values[:, j] = series.convert(columns[j], cells)
     return _finite(Table(values, tuple(columns)), frame)
 
 
@@ -134,8 +134,17 @@ def _plain_numbers(frame: pd.DataFrame, allowed: list[bool]) -> tuple[Floats, li
     if plain.all():
         return frame.to_numpy(dtype=np.float64), []
     values = np.empty(frame.shape, order="F")
-    values[:, plain] = frame.iloc[:, np.flatnonzero(plain)].to_numpy(dtype=np.float64)
+    if plain.any():
+        values[:, plain] = frame.take(np.flatnonzero(plain), axis=1).to_numpy(dtype=np.float64)
     return values, np.flatnonzero(~plain).tolist()
+
+
+def _columns_at(frame: pd.DataFrame, positions: list[int]) -> Iterable[tuple[int, pd.Series]]:
+    """One pass over all the columns is quicker than picking most of them."""
+    if 2 * len(positions) < frame.shape[1]:
+        return [(j, frame.iloc[:, j]) for j in positions]
+    columns = [cells for _, cells in frame.items()]
+    return [(j, columns[j]) for j in positions]
 
 
 def _finite(table: Table, frame: pd.DataFrame) -> Table:

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from lacunar.tables.files.numbers import nullable
+
 
 def is_polars(data: Any) -> bool:
     polars = sys.modules.get("polars")
@@ -18,7 +20,7 @@ def to_pandas(data: Any) -> pd.DataFrame:
     for column in data.iter_columns():
         if column.dtype.is_integer() or column.dtype == polars.Boolean:
             if column.has_nulls():
-                frame[column.name] = _nullable(column)
+                frame[column.name] = nullable(column.to_arrow())
         elif column.dtype == polars.Date:
             frame[column.name] = column.to_pandas(date_as_object=True)
         elif column.dtype == polars.Categorical:
@@ -38,12 +40,8 @@ def from_pandas(frame: pd.DataFrame, original: Any) -> Any:
         column = polars.from_pandas(series).alias(str(name))
         if dtype == polars.Null and name in schema and series.isna().all():
             column = original[name]
-        widened = dtype == polars.Null or (dtype.is_integer() and column.dtype.is_float())
+        fractions = column.dtype.is_float() and (column != column.floor()).any()
+        widened = dtype == polars.Null or (dtype.is_integer() and fractions)
         cast = column if widened else column.cast(dtype, strict=False)
         columns.append(cast if cast.null_count() == column.null_count() else column)
     return polars.DataFrame(columns)
-
-
-def _nullable(column: Any) -> Any:
-    dtype: Any = pd.array(column.head(0).to_numpy()).dtype
-    return dtype.__from_arrow__(column.to_arrow())

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from pandas.api import types
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError, listing, warn
+from lacunar.tables.files.markers import USUAL
 from lacunar.tables.table import Column, Unit
 
 MAX_LEVELS = 10_000
@@ -39,9 +40,11 @@ def describe(name: str, series: pd.Series) -> tuple[Column, Floats]:
         return Column(name, unit=unit), _numbers(series, unit)
     column, codes = describe_levels(name, series)
     if not isinstance(series.dtype, pd.CategoricalDtype):
-        _refuse_stray_words(column, codes)
+        _report_stray_words(column, codes)
     n_observed = int(np.count_nonzero(~np.isnan(codes)))
-    n_distinct = len(pd.unique(codes)) - (n_observed < len(codes))
+    n_distinct = len(column.levels)
+    if n_distinct > 5:  # Fewer are too few for any rule below, used or not.
+        n_distinct = len(pd.unique(codes)) - (n_observed < len(codes))
     if column.kind == "unordered" and _identifies_rows(n_distinct, n_observed):
         return identifier(name, series)
     if n_distinct > MAX_LEVELS:
@@ -55,7 +58,7 @@ def describe(name: str, series: pd.Series) -> tuple[Column, Floats]:
 def describe_levels(name: str, series: pd.Series) -> tuple[Column, Floats]:
     """Convert a column as categories: in category order, otherwise sorted."""
     if isinstance(series.dtype, pd.CategoricalDtype):
-        codes, levels = series.cat.codes.to_numpy(), series.dtype.categories
+        codes, levels = cast(pd.Categorical, series.array).codes, series.dtype.categories
         ordered = bool(series.dtype.ordered)
     else:
         try:
@@ -112,17 +115,21 @@ def _is_iso_dates(text: pd.Series) -> bool:
     return bool(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).notna().all())
 
 
-def _refuse_stray_words(column: Column, codes: Floats) -> None:
+def _report_stray_words(column: Column, codes: Floats) -> None:
     """pandas reads numbers as text if one cell holds `?`, and they would pass for labels."""
     strays = (code for code, level in enumerate(column.levels) if not _NUMBER.fullmatch(str(level)))
     words = list(itertools.islice(strays, FEW_WORDS + 1))
-    if 0 < len(words) <= FEW_WORDS and len(column.levels) - len(words) > SCALE_POINTS:
-        row = int(np.isin(codes, words).argmax())
-        raise DataError(
-            f"Column {column.name!r} holds numbers, but {column.levels[int(codes[row])]!r} in data "
-            f"row {row + 1} is not one. Convert it with pandas.to_numeric, or open the file with "
-            "lacunar.read. If the column holds labels, make it a category or ignore it."
-        )
+    if not 0 < len(words) <= FEW_WORDS or len(column.levels) - len(words) <= SCALE_POINTS:
+        return
+    row = int(np.isin(codes, words).argmax())
+    message = (
+        f"Column {column.name!r} holds numbers, but {column.levels[int(codes[row])]!r} in data row "
+        f"{row + 1} is not one. For numbers, convert it with pandas.to_numeric or open the file "
+        "with lacunar.read. For labels, make it a category."
+    )
+    if all(str(column.levels[code]).strip().lower() in {"", *USUAL} for code in words):
+        raise DataError(message)
+    warn(f"{message} It was taken for labels.")
 
 
 def _identifies_rows(n_distinct: int, n_observed: int) -> bool:
@@ -143,10 +150,18 @@ def _numbers(series: pd.Series, unit: Unit) -> Floats:
     return numbers
 
 
+def _spelling(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
 def _codes(column: Column, series: pd.Series) -> Floats:
     seen, labels = pd.factorize(series)
     positions = {level: code for code, level in enumerate(column.levels)}
-    if unseen := [label for label in labels if label not in positions]:
+    if new := [label for label in labels if label not in positions]:
+        # A new file may hold only 1 and 2 of the levels "1", "2" and "3+", and read as numbers.
+        by_spelling = {_spelling(level): code for level, code in positions.items()}
+        positions |= {x: by_spelling[_spelling(x)] for x in new if _spelling(x) in by_spelling}
+    if unseen := [label for label in new if label not in positions]:
         warn(
             f"Column {column.name!r} has levels that were not seen at fitting: {listing(unseen)}. "
             "The model treats them as unknown."

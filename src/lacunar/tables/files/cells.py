@@ -88,9 +88,9 @@ class Cells:
         return self._parsed(pa.array(matches(self.words, "^[tT]")))
 
     def _dates(self, kind: object, reading: Reading) -> Parsed | None:
-        likely = matches(self.words[:25], dates.LOOKS_LIKE).mean() >= 0.5
-        words = pd.Index(pd.array(self.words, dtype="str")) if likely or kind else None
-        found = None if words is None else dates.parse(self.name, words, reading)
+        if not kind and matches(self.words[:25], dates.LOOKS_LIKE).mean() < 0.5:
+            return None
+        found = dates.parse(self.name, pd.Index(pd.array(self.words, dtype="str")), reading)
         fits = found[0].notna() if found else np.zeros(len(self.words), dtype=bool)
         if not self._accepts(fits, "date", kind) or not found:
             return None
@@ -196,8 +196,8 @@ class Cells:
         column = values.take(positions).take(self._codes)
         if isinstance(style, NumberStyle):
             return Parsed(numbers.to_pandas(column), style)
-        nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-        return Parsed(column.to_pandas(types_mapper=nullable.get), style)
+        flags_with_holes = column.type == pa.bool_() and column.null_count
+        return Parsed(numbers.nullable(column) if flags_with_holes else column.to_pandas(), style)
 
     def _first(self, chosen: Bools) -> str:
         code = np.flatnonzero(self._present)[chosen.argmax()]

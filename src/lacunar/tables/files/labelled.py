@@ -80,7 +80,7 @@ class Labelled:
             if changed[:, j].any():
                 by_label = {label: code for code, label in self._labels(name).items()}
                 if isinstance(new.dtype, pd.CategoricalDtype):
-                    new = new.cat.rename_categories(lambda level, c=by_label: c.get(level, level))
+                    new = new.cat.rename_categories(by_label)
                 stored = stored.astype(object).mask(changed[:, j], new.astype(object))
             result[name] = stored.infer_objects()
         return result
@@ -183,7 +183,7 @@ def _storable(series: pd.Series) -> pd.Series:
         return series if plain else series.astype("Float64").astype(np.float64)
     if kind == "M" and series.dt.tz:
         return series.dt.tz_convert(None)
-    return series.dt.total_seconds() if kind == "m" else series
+    return pd.to_timedelta(series).dt.total_seconds() if kind == "m" else series
 
 
 def _shown(code: Any) -> str:

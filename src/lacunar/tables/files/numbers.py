@@ -38,7 +38,7 @@ def matches(words: Any, pattern: str) -> Bools:
 
 def decimal_marks(columns: Iterable[Sequence[str]]) -> set[str]:
     """The decimal marks that some column of numbers proves: `1,5` proves one, `1,500` does not."""
-    proven = set()
+    proven: set[str] = set()
     for cells in columns:
         if "." in proven and "," not in "".join(cells):
             continue
@@ -122,7 +122,11 @@ def to_pandas(numbers: Any) -> Any:
     if numbers.null_count and pa.types.is_integer(numbers.type):
         low, high = (each.as_py() or 0 for each in pc.min_max(numbers).values())
         if max(-low, high) > 2**53:
-            return (
-                pd.Int64Dtype() if low < 0 or high < 2**63 else pd.UInt64Dtype()
-            ).__from_arrow__(numbers)
+            return nullable(numbers)
     return np.require(numbers.to_numpy(zero_copy_only=False), requirements="W")
+
+
+def nullable(column: Any) -> Any:
+    """Arrow integers or booleans in the like type of pandas that can hold holes."""
+    dtype: Any = pd.array(np.empty(0, column.type.to_pandas_dtype())).dtype
+    return dtype.__from_arrow__(column)

@@ -58,7 +58,9 @@ class TextOriginal(Original):
         if suffix != self.suffix and suffix in (".csv", ".tsv") and tabs != (suffix == ".tsv"):
             splicer = attrs.evolve(splicer, new_separator=writing.TEXT[suffix])
         with writing.text_file(path, splicer.text.encoding) as file:
-            return file.writelines(splicer.lines(frames, counter))
+            for part in splicer.parts(frames, counter):
+                file.write(part)
+        return None
 
 
 @attrs.frozen(eq=False)

@@ -15,7 +15,7 @@ from lacunar.tables.files import columns, labelled
 from lacunar.tables.files.delimited import text_grid
 from lacunar.tables.files.grid import check_width
 from lacunar.tables.files.notes import Notes
-from lacunar.tables.files.numbers import to_pandas
+from lacunar.tables.files.numbers import nullable
 from lacunar.tables.files.options import Reading, option
 from lacunar.tables.files.originals import LabelledOriginal, Original, SheetOriginal, TextOriginal
 from lacunar.tables.files.records import Bytes, Text
@@ -158,7 +158,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     column_names(frame)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if column.null_count and pa.types.is_integer(column.type) and name in frame.columns:
-            frame[name] = frame[name] if frame[name].dtype.kind != "f" else to_pandas(column)
+            frame[name] = nullable(column)
     if named := [name for name in frame.index.names if name is not None]:
         frame = frame.reset_index([name for name in named if name not in frame.columns])
     return frame.reset_index(drop=True)

@@ -39,21 +39,20 @@ class Splicer:
     new_separator: str | None = None
     """For an output whose name calls for another separator."""
 
-    def lines(self, frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[str]:
+    def parts(self, frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[str]:
         """The file's text. Given a `counter`, the frames are stacked and numbered under it."""
         layout, separator = self._layout, self.new_separator or self.text.separator
         for number, frame in enumerate(frames, start=1):
             extras = frame.iloc[:, self.frame.shape[1] :]
             if number == 1:
                 yield layout.head + self._header(counter, extras.columns)
-            for i, row in enumerate(self._rows(frame, extras)):
-                if counter:
-                    ending = "" if row.endswith(("\r", "\n")) else layout.line_end
-                    yield f"{number}{separator}{row}{ending}"
-                else:
-                    yield layout.gaps.get(i, "") + row
-        if not counter:
-            yield layout.gaps.get(len(layout.rows), "")
+            rows = self._rows(frame, extras)
+            if counter:
+                text = "".join(f"{number}{separator}{row}" for row in rows)
+                yield text if text.endswith(("\r", "\n")) else text + layout.line_end
+            else:
+                yield "".join(layout.gaps.get(i, "") + row for i, row in enumerate(rows))
+                yield layout.gaps.get(len(layout.rows), "")
 
     def _header(self, counter: str | None, added: pd.Index) -> str:
         header, separator = self._layout.header, self.new_separator or self.text.separator

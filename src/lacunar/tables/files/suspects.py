@@ -40,8 +40,9 @@ def note_suspects(frame: pd.DataFrame, notes: Notes, levels: Mapping[str, Any] =
         if series.dtype.kind in "iuf":
             plain = isinstance(series.dtype, np.dtype)
             values = series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan)
-            if codes := _likely_codes(values):
-                found = (f"{code:.10g} x{np.count_nonzero(values == code):,}" for code in codes)
+            counts = {code: np.count_nonzero(values == code) for code in _likely_codes(values)}
+            # One 0, 9 or 88 is more often just the outermost value.
+            if found := [f"{c:.10g} x{n:,}" for c, n in counts.items() if n > 1 or not 0 <= c < 99]:
                 notes.add(_CODES, name, ", ".join(found))
         elif series.dtype.kind in "OU" and (alike := _alike(_levels(series, levels.get(name)))):
             notes.add("Levels differ only by case or spaces, and were left apart: {}.", name, alike)

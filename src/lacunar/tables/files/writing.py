@@ -1,12 +1,12 @@
 """Data frames to files, in the format that the name says."""
 
+import codecs
 import contextlib
-import io
 import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -102,23 +102,23 @@ def numbered(frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[pd
 
 
 @contextlib.contextmanager
-def text_file(path: Path | None, encoding: str) -> Iterator[TextIO]:
+def text_file(path: Path | None, encoding: str) -> Iterator[Any]:
+    """Line ends are written as they are given. Standard output gets UTF-8, whatever the locale."""
     if path is None:
         sys.stdout.flush()
-        # Whatever the locale: UTF-8, and the table's own line ends.
-        file = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
-        try:
-            yield file
-        finally:
-            file.detach()
+        yield codecs.getwriter("utf-8")(sys.stdout.buffer)
+        sys.stdout.buffer.flush()
         return
-    with replacing(path) as draft, draft.open("wb") as raw:
-        stream = pa.output_stream(raw, compression=COMPRESSION.get(path.suffix.lower()))
-        with io.TextIOWrapper(stream, encoding=encoding, newline="") as file:
-            yield file
+    compression = COMPRESSION.get(path.suffix.lower())
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as raw,
+        pa.output_stream(raw, compression=compression) as stream,
+    ):
+        yield codecs.getwriter(encoding)(stream)
 
 
-def _write_text(frame: pd.DataFrame, file: TextIO, header: bool, **marks: Any) -> None:
+def _write_text(frame: pd.DataFrame, file: Any, header: bool, **marks: Any) -> None:
     options = {"index": False, "lineterminator": "\n", **marks}
     frame.iloc[:0].set_axis(column_names(frame), axis=1).to_csv(file, header=header, **options)
     # A last row of bare separators would be read as a margin.

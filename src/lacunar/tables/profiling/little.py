@@ -4,6 +4,8 @@ It asks whether the patterns of holes share one mean, measured by the normal max
 estimate from EM. Little (1988), Journal of the American Statistical Association 83, 1198-1202.
 """
 
+from typing import Any
+
 import attrs
 import numpy as np
 from scipy.special import chdtrc
@@ -14,7 +16,7 @@ from lacunar.tables.table import Table
 
 MAX_COLUMNS = 200
 # Work is counted, in rough microseconds, and never timed, so that results repeat.
-_WORK_A_STEP, _WORK_IN_ALL = 60_000, 2_000_000
+_WORK_A_STEP, _WORK_IN_ALL = 60_000, 4_000_000
 _MAX_STEPS = 500
 _TOLERANCE, _ROUGH = 1e-7, 1e-3
 _RIDGE = 1e-9  # Lets collinear columns through.
@@ -58,7 +60,7 @@ def _usable(table: Table) -> Ints:
     has_mean = np.array([c.kind != "unordered" or len(c.levels) == 2 for c in table.columns])
     varies = np.fmin.reduce(table.values) < np.fmax.reduce(table.values)
     order = np.argsort(-table.holes.sum(axis=0), kind="stable")
-    return order[(has_mean & varies)[order]]
+    return np.extract((has_mean & varies)[order], order)
 
 
 def _work(n_holes: Ints, counts: Ints, width: int) -> Floats:
@@ -156,7 +158,7 @@ class _Completion:
         offsets = means - moments[0] / moments[0, 0]
         return max(float(self._counts @ ((offsets @ precision) * offsets).sum(axis=1)), 0.0)
 
-    def _completed(self, precision: Floats) -> tuple[Floats, Floats]:
+    def _completed(self, precision: Any) -> tuple[Floats, Floats]:
         """The rows with their holes' expected values, and the holes' summed covariance."""
         completed, pulls = self._rows.copy(), self._rows @ precision
         spread = np.zeros(precision.size)

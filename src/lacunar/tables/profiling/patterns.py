@@ -69,4 +69,5 @@ def correlations(shared: Floats, n_rows: int) -> Floats:
     shares = shared.diagonal() / n_rows
     spreads = np.sqrt(shares * (1 - shares))
     spreads[spreads == 0] = np.inf
-    return ((shared / n_rows - np.outer(shares, shares)) / np.outer(spreads, spreads)).clip(-1, 1)
+    covariances: Floats = shared / n_rows - np.outer(shares, shares)
+    return np.clip(covariances / spreads / spreads[:, None], -1, 1, out=covariances)

@@ -8,6 +8,7 @@ joins a pair's contrasts, and Benjamini and Hochberg's controls false discoverie
 import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtr
 
@@ -42,7 +43,7 @@ def find_predictors(table: Table, incomplete: Ints, predictors: Ints) -> pd.Data
             contrasts = _contrasts(table.columns[k], present, sizes)
             pairs = names[incomplete[tested]], np.repeat(names[[k]], tested.sum())
             parts.append((*pairs, *_clearest(contrasts, sizes, counts[:, tested])))
-    fields = [np.concatenate(each) for each in zip(*parts, strict=True)] or [[]] * len(_FIELDS)
+    fields = map(np.concatenate, zip(*parts, strict=True)) if parts else np.empty((len(_FIELDS), 0))
     found = pd.DataFrame(dict(zip(_FIELDS, fields, strict=True)))
     found["q_value"] = q_values(found["p_value"].to_numpy())
     order = np.lexsort((-found["correlation"], found["p_value"]))
@@ -64,11 +65,11 @@ def _groups(values: Floats, holes: Bools, column: Column) -> Ints:
     return groups.astype(np.int64)
 
 
-def _tally(groups: Ints, holes: Ints) -> tuple[Ints, Floats, Floats]:
+def _tally(groups: Ints, holes: NDArray[np.int32]) -> tuple[Ints, Floats, Floats]:
     """The groups that have rows, their sizes, and their holes by column."""
     sizes, n_rows = np.bincount(groups), len(groups)
     members = (np.ones(n_rows, dtype=np.int32), groups, np.arange(n_rows + 1))
-    counts = sparse.csc_array(members, shape=(len(sizes), n_rows)) @ holes
+    counts = np.asarray(sparse.csc_array(members, shape=(len(sizes), n_rows)) @ holes)
     present = np.flatnonzero(sizes[1:])
     return present, sizes[1 + present].astype(float), counts[1 + present].astype(float)
 

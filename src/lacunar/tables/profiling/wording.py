@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 COLUMNS, PATTERNS, TOGETHER = "Holes by column", "Patterns", "Holes that come together"
 _MAX_NAMES, _MAX_ROW_GROUPS, _CLOSE = 8, 8, 0.5
+_MAX_LISTED = 15
 _LEVEL = 0.05
 _CAVEAT = (
     "The data cannot tell missing at random (MAR) from missing not at random (MNAR): whether a "
@@ -35,7 +36,7 @@ def sections(profile: "Profile", n_lines: int) -> list[Section]:
     parts = [Section("", [_summary(profile)])]
     if profile.rows.any():
         parts += [_columns(profile, 2 * n_lines), _rows(profile)]
-        parts += [_patterns(profile, min(n_lines, 30)), *_together(profile, n_lines)]
+        parts += [_patterns(profile, min(n_lines, _MAX_LISTED)), *_together(profile, n_lines)]
         parts += [_little(profile), _predictors(profile, n_lines)]
         parts.append(Section("What it means", [verdict(profile)]))
     if profile.notes:
@@ -54,7 +55,7 @@ def verdict(profile: "Profile") -> str:
     if profile.little and profile.little.p_value < _LEVEL:
         return (
             "Little's test speaks against missing completely at random (MCAR), though no single "
-            f"column predicts the holes. Skewed columns can cause that too. {_CAVEAT}"
+            f"column predicts the holes. Skewed columns and rare values can mislead it. {_CAVEAT}"
         )
     return (
         "Nothing here speaks against missing completely at random (MCAR), which does not prove "
@@ -111,13 +112,13 @@ def _together(profile: "Profile", n_lines: int) -> list[Section]:
     names, correlations = profile.co_missingness.index, profile.co_missingness.to_numpy()
     if len(names) < 2:
         return []
-    sentences = ["Each pair of columns is observed together in some row, unless one is empty."]
+    sentences = ["Pairs of columns that are never observed together: none."]
     if apart := profile.never_together:
         pairs = _names([f"{a} and {b}" for a, b in apart], "; ")
         sentences = [f"Never observed together, so their link rests on assumption: {pairs}."]
     first, second = np.nonzero(np.triu(correlations >= _CLOSE, 1))
     close = correlations[first, second]
-    order = np.argsort(-close, kind="stable")[: min(n_lines, 30)]
+    order = np.argsort(-close, kind="stable")[: min(n_lines, _MAX_LISTED)]
     table = {"holes in": names[first[order]], "and in": names[second[order]]}
     shown = _formatted(pd.DataFrame(table | {"correlation": close[order]}))
     return [Section(TOGETHER, sentences, shown if len(shown) else None, 2, len(close) - len(shown))]
