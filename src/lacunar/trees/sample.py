@@ -116,7 +116,7 @@ def _corners(n_classes: int, entropy: bool) -> Floats:
     if entropy or n_classes > _MOST_CORNERS:
         return np.empty((n_classes, 0))
     axes, classes = np.arange(1, max(n_classes, 2)), np.arange(n_classes)[:, None]
-    corners: Floats = (axes * (classes == axes) - (classes < axes)) / np.sqrt(axes * (axes + 1))
+    corners: Floats = ((classes < axes) - axes * (classes == axes)) / np.sqrt(axes * (axes + 1))
     return corners
 
 

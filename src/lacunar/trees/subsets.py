@@ -19,6 +19,7 @@ from lacunar.trees.layout import (
     MASS,
     SLACK,
     SUMS,
+    TIED_GAINS,
     Candidates,
     Cases,
     Criteria,
@@ -144,20 +145,25 @@ def _group(
 def _rank(
     groups: Floats, n: int, many_axes: bool, whole: Floats, work: Floats, keys: Floats, ranked: Ints
 ) -> None:
-    """Order the levels by mean or, for many classes, by principal component."""
+    """Order the levels by mean or, for many classes, by principal component. Equals keep their
+    order, as in rpart, which decides where a cut can fall when `min_leaf` binds."""
     for level in range(n):
         keys[level] = groups[level, SUMS] / groups[level, MASS]
         ranked[level] = level
     if many_axes:
         _project(groups, n, whole, work, keys)
-    gap = n
+    gap, tied = n, 0.0
+    for level in range(n):
+        tied = max(tied, TIED_GAINS * abs(keys[level]))
     while gap > 1:  # Shell's sort, which compiles far sooner than NumPy's.
         gap = gap // 3 if gap > 8 else 1
         for i in range(gap, n):
             moving, at = ranked[i], i
-            while at >= gap and keys[ranked[at - gap]] > keys[moving]:
-                ranked[at] = ranked[at - gap]
-                at -= gap
+            while at >= gap:
+                other = ranked[at - gap]
+                if keys[other] - keys[moving] <= (tied if other < moving else -tied):
+                    break
+                ranked[at], at = other, at - gap
             ranked[at] = moving
 
 
