@@ -15,6 +15,8 @@ from lacunar.atomic import check_writable, write_text
 from lacunar.errors import DataError
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-].*[(|!=]")
+_TYPED_FILES = (".xlsx", ".parquet", ".pq", ".dta", ".sav", ".xpt")
+_TABLE_FILES = (*_TYPED_FILES, ".tsv", ".tab", ".gz", ".bz2", ".zst")
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
@@ -30,11 +32,17 @@ def emit(
     form: str | None, output: Path | None, *, text: str, rows: pd.DataFrame, document: Any = None
 ) -> None:
     """Show `text` as the table, `rows` as CSV, and `document` (by default the rows) as JSON."""
+    if output and output.suffix.lower() in _TABLE_FILES and form != "json":
+        from lacunar.tables import write
+
+        cells = rows.map(lambda cell: ", ".join(map(str, cell)) if type(cell) is tuple else cell)
+        write(cells if output.suffix.lower() in _TYPED_FILES else _as_texts(cells), output)
+        return
     form = form or (output.suffix.lower().lstrip(".") if output else "table")
     if form == "json":
         text = json.dumps(_plain(rows if document is None else document), indent=2)
     elif form == "csv":
-        text = rows.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+        text = _as_texts(rows).to_csv(index=False, lineterminator="\n")
     if output:
         write_text(output, text.rstrip("\n") + "\n")
     else:
@@ -49,6 +57,10 @@ def show_table(form: str | None, table: pd.DataFrame) -> None:
         click.echo(table.to_string(index=False))
     else:
         click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
+
+
+def _as_texts(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.map(_as_text).rename(columns=_as_text)
 
 
 def _as_text(cell: Any) -> Any:

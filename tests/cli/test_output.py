@@ -1,0 +1,17 @@
+import pandas as pd
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("out.xlsx", pd.read_excel),
+        ("out.parquet", pd.read_parquet),
+        ("out.tsv", pd.read_table),
+        ("out.csv.gz", pd.read_csv),
+        ("out.json", pd.read_json),
+    ],
+)
+def test_a_result_has_the_format_that_its_file_name_says(name, read, cli, tmp_path):
+    assert cli("rank", "pima", "--ranker", "t-test", "--output", tmp_path / name).exit_code == 0
+    assert read(tmp_path / name)["feature"][0] == "glucose"
