@@ -32,6 +32,13 @@ WAVEFORM, SMALL, WIDE = "waveform 10,000 x 22", "waveform 300 x 22", "rank 10, 2
 BROAD, TALL = "rank 5, 600 x 50", "rank 5, 200,000 x 20"
 MIXED, CATEGORICAL = "MASS survey 237 x 12", "categories 2,000 x 12"
 REAL = "Vehicle 846 x 19"
+SOFT_IMPUTE = """library(softImpute); x <- scale(d)
+fit <- function(x, rank) softImpute(x, rank.max = rank, lambda = 1)
+best_rank <- function(ranks = c(2, 4, 8)) {
+  held <- sample(which(!is.na(x)), sum(!is.na(x)) / 10); rest <- replace(x, held, NA)
+  error <- function(rank) sum((complete(rest, fit(rest, rank))[held] - x[held])^2)
+  ranks[which.min(sapply(ranks, error))]
+}"""
 
 
 def _holed(complete, rate=0.3):
@@ -87,17 +94,11 @@ def amelia(holed):
     return run_r(setup, "amelia(d, m = 5, noms = noms, p2s = 0)", "value$imputations[[1]]", d=holed)
 
 
-def soft_impute(name, rank):
-    """Told the rank, on standardised columns, with a little shrinkage. It runs only once."""
-
-    @functools.cache
-    def run():
-        holed = table(name, True)[1]
-        job = f"complete(x, softImpute(x, rank.max = {rank}, lambda = 1))"
-        result = 't(t(value) * attr(x, "scaled:scale") + attr(x, "scaled:center"))'
-        return run_r("library(softImpute); x <- scale(d)", job, result, conda=True, d=holed)
-
-    return lambda _: run()
+def soft_impute(rank):
+    """On standardised columns, with a little shrinkage. With no rank, it tries a few first."""
+    job = f"complete(x, fit(x, {rank or 'best_rank()'}))"
+    result = 't(t(value) * attr(x, "scaled:scale") + attr(x, "scaled:center"))'
+    return lambda holed: run_r(SOFT_IMPUTE, job, result, conda=True, d=holed)
 
 
 def simple_imputer(strategy):
@@ -119,7 +120,7 @@ def one_step(feature, name, ours, job, goal):
 
     def their_step():
         setup = "library(norm); s <- prelim.norm(as.matrix(d)); rngseed(1)\n"
-        setup += f"start <- em.norm(s, showits = FALSE, maxits = {STEPS})"
+        setup += f"theta <- em.norm(s, showits = FALSE, maxits = {STEPS})"
         return each(run_r(setup, job, conda=True, d=table(name, True)[1]))
 
     return Case(feature, name, "function", our_step, "norm", their_step, goal=goal)
@@ -162,13 +163,17 @@ def cases():
     for name, goal in ((WAVEFORM, 5), (SMALL, 2)):
         job = f"em.norm(s, showits = FALSE, maxits = {STEPS}, criterion = 0)"
         yield one_step("EM iteration", name, lambda c, _: c.estimate(0, STEPS), job, goal)
-        job = f"da.norm(s, start, steps = {STEPS})"
+        job = f"da.norm(s, theta, steps = {STEPS})"
         yield one_step("augmentation step", name, lambda c, at: c.augment(at, STEPS), job, goal)
 
-    for name, rank in ((WIDE, 10), (WAVEFORM, 2), (SMALL, 2), (TALL, 5), (REAL, 8)):
-        peer, goal = soft_impute(name, rank), 3 if name == WIDE else 2
-        for imputer in (f"svd(rank={rank})", "svd"):
-            yield filling(imputer, name, f"softImpute, rank {rank}", peer, goal, True)
+    for imputer in ("svd", "svd(rank=10)"):
+        yield filling(imputer, WIDE, "softImpute, rank 10", soft_impute(10), 3)
+    for name, rank in ((WAVEFORM, 2), (SMALL, 2), (TALL, 5), (REAL, 8)):
+        peer = soft_impute(rank)
+        yield filling(f"svd(rank={rank})", name, "softImpute", peer, numbers_only=True)
+    for name in (WAVEFORM, SMALL, REAL):
+        peer = soft_impute(None)
+        yield filling("svd", name, "softImpute, best of 3 ranks", peer, numbers_only=True)
 
     for name in (WAVEFORM, SMALL, WIDE, REAL):
         yield filling("knn", name, "KNNImputer", knn_imputer, 5 if name == WAVEFORM else 2, True)

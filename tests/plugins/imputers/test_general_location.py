@@ -221,6 +221,19 @@ def test_many_categories_stay_under_the_cell_limit_and_keep_their_links():
     assert (done[0] == complete).to_numpy()[holed.isna()].mean() > 0.6
 
 
+def test_a_column_outside_the_cells_is_drawn_by_discriminant_analysis():
+    rng, shares, centres = np.random.default_rng(0), [0.6, 0.3, 0.1], np.array([0.0, 1.5, 3.0])
+    codes = rng.choice(3, 20_000, p=shares)
+    frame = pd.DataFrame({"c": pd.Categorical(codes), "x": rng.normal(centres[codes])})
+    done = lacunar.impute(frame, "general-location", max_cells=1, m=1)
+    assert "as indicators" in said(done)
+    for x in (-1.0, 2.0):
+        drawn = done.apply(frame.assign(c=frame.c.where(frame.x > 99), x=x))[0].c
+        weights = shares * np.exp(-0.5 * (x - centres) ** 2)
+        found = drawn.value_counts(normalize=True).sort_index()
+        np.testing.assert_allclose(found, weights / weights.sum(), atol=0.025)
+
+
 def test_the_defaults_restrict_a_model_that_the_rows_cannot_support():
     def chosen(rows):
         frame = related_categories(rows, 3, 3).assign(x=np.sin(np.arange(rows)))

@@ -286,39 +286,39 @@ def _draw_levels(
 ) -> None:  # fmt: skip
     """Replace the noise of a row's missing indicators by the noise that makes them 0 or 1.
 
-    Indicators come last, so back-substitution meets them first. The expected indicators of each
-    column, given the columns drawn so far, are taken as the probabilities of its levels.
+    Indicators come last, so back-substitution meets them first. Each column's level is drawn by
+    the normal density of its indicators, given the columns drawn so far, times `shape.odds`.
     """
     values, holes, start = block.values, block.holes, block.starts[row]
     k = end = block.starts[row + 1] - start
     while end > 0 and shape.groups[holes[start + end - 1]] >= 0:
         begin = end - 1 - (holes[start + end - 1] - shape.groups[holes[start + end - 1]])
-        rest = 1.0
-        for i in range(end - 1, begin - 1, -1):
-            move = moves[i, b]
-            for j in range(i + 1, k):
-                move -= factor[j, i, b] * trials[j, 0]
-            trials[i, 0] = move * factor[i, i, b]
-        for i in range(begin, end):
-            trials[i, 0] += values[row, holes[start + i]] + shape.shares[holes[start + i]]
-            rest -= trials[i, 0]
-        cut = 0.0  # The nearest true probabilities are max(expected - cut, 0).
-        for _ in range(end - begin):
-            total, count = (rest, 1) if rest > cut else (0.0, 0)
-            for i in range(begin, end):
-                if trials[i, 0] > cut:
-                    total, count = total + trials[i, 0], count + 1
-            cut = (total - 1.0) / count
-        left = 0.5 * math.erfc(noise[start + begin] / math.sqrt(2.0))
-        for i in range(end - 1, begin - 1, -1):
-            chance = trials[i, 0] - cut if trials[i, 0] > cut else 0.0
-            drawn = 1.0 if 0.0 <= left < chance else 0.0
-            left -= chance
-            trials[i, 0] = drawn - shape.shares[holes[start + i]] - values[row, holes[start + i]]
+        uniform = 0.5 * math.erfc(noise[start + begin] / math.sqrt(2.0))
+        for i in range(end - 1, begin - 1, -1):  # Start with every indicator at 0.
+            trials[i, 0] = -shape.shares[holes[start + i]] - values[row, holes[start + i]]
             whitened = trials[i, 0] / factor[i, i, b]
             for j in range(i + 1, k):
                 whitened += factor[j, i, b] * trials[j, 0]
             noise[start + i] = whitened - moves[i, b]
+
+        # One pass draws in proportion to the weights, reusing what is left of `uniform`.
+        chosen, log_total = -1, 0.0
+        for i in range(begin, end):
+            score = shape.odds[holes[start + i]]
+            for h in range(begin, i + 1):
+                step = factor[i, h, b] if h < i else 1.0 / factor[i, i, b]
+                score -= step * (noise[start + h] + 0.5 * step)
+            log_total = np.logaddexp(log_total, score)
+            chance = math.exp(score - log_total)
+            if uniform < chance:
+                chosen, uniform = i, uniform / chance
+            else:
+                uniform = (uniform - chance) / (1.0 - chance)
+        if chosen >= 0:
+            trials[chosen, 0] += 1.0
+            noise[start + chosen] += 1.0 / factor[chosen, chosen, b]
+            for h in range(begin, chosen):
+                noise[start + h] += factor[chosen, h, b]
         end = begin
 
 

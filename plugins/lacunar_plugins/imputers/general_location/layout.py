@@ -90,9 +90,9 @@ class Layout:
     @functools.cached_property
     def shape(self) -> Shape:
         groups = np.full(len(self.sources), -1)
-        for _, span in self._indicator_spans:
+        for _, span in self.indicator_spans:
             groups[span] = span.start
-        return Shape(np.array(self.levels), groups, np.array(self.scaling.centres))
+        return Shape(np.array(self.levels), groups, np.array(self.scaling.centres), 0.0 * groups)
 
     @functools.cached_property
     def variances(self) -> Floats:
@@ -121,7 +121,7 @@ class Layout:
         rows, holes = rows[order], holes[order]
         values = table.values.T.take(rows, axis=1).T
         normal = values[:, self.sources]
-        for each, span in self._indicator_spans:
+        for each, span in self.indicator_spans:
             normal[:, span] = each.encode(values[:, each.position])
         normal = np.ascontiguousarray(self.scaling.standardise(normal))
         places = np.flatnonzero(holes)
@@ -138,7 +138,7 @@ class Layout:
         values = np.empty((n_columns, len(normal))).T
         values[:, self.numbers] = normal[:, : len(self.numbers)]
         values[:, self.crossed] = self.codes(block.cells)
-        for each, span in self._indicator_spans:
+        for each, span in self.indicator_spans:
             values[:, each.position] = each.decode(normal[:, span], rng)
         return values
 
@@ -153,7 +153,7 @@ class Layout:
         moments = np.empty((len(fills), len(counts), 2))
         moments[:, self.numbers] = fills[:, : len(self.numbers)]
         moments[:, self.crossed] = fills[:, len(self.sources) :]
-        for each, span in self._indicator_spans:
+        for each, span in self.indicator_spans:
             powers = np.arange(len(each.shares))[:, None] ** [1, 2]
             count, otherwise = counts[each.position], each.others @ powers
             indicated = fills[:, span, 0] + count * each.shares[each.codes]
@@ -167,7 +167,7 @@ class Layout:
         return moments
 
     @functools.cached_property
-    def _indicator_spans(self) -> list[tuple[Indicators, slice]]:
+    def indicator_spans(self) -> list[tuple[Indicators, slice]]:
         found, start = [], len(self.numbers)
         for each in self.indicators:
             found.append((each, slice(start, start := start + len(each.codes))))

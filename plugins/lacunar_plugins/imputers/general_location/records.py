@@ -32,6 +32,8 @@ class Shape(NamedTuple):
     """(p,): for an indicator, the position of its column's first one; for a number, -1."""
     shares: Floats
     """(p,): what was subtracted from each indicator."""
+    odds: Floats
+    """(p,): added to the log density where an indicator is 1. Only `FILL` reads it."""
 
 
 class Law(NamedTuple):
