@@ -11,7 +11,7 @@ import lacunar
 
 FRAME = pd.DataFrame(
     {
-        "x": [1.5, np.nan, 0.1 + 0.7, -4e-7],
+        "x": [1.5, np.nan, 0.1 + 0.2, -4e-7],
         "n": [1, 2, 3, 4],
         "g": ["=1+1", None, "None", "a, é"],
         "code": ["007", "010", None, "123"],
@@ -36,7 +36,7 @@ SUFFIXES = [
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_what_is_written_is_read_back(tmp_path, suffix):
     lacunar.write(FRAME, path := tmp_path / f"a.{suffix}")
-    pd.testing.assert_frame_equal(lacunar.read(path), FRAME, check_dtype=False)
+    pd.testing.assert_frame_equal(lacunar.read(path), FRAME, check_dtype=False, check_exact=True)
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -84,6 +84,15 @@ def test_a_workbook_with_a_cover_a_title_and_numbers_as_text(tmp_path, noted):
     pd.testing.assert_frame_equal(lacunar.read(path, sheet=2, skip_rows=1), frame)
     with pytest.raises(lacunar.SettingsError, match="'Sheet', 'Data'"):
         lacunar.read(path, sheet="Other")
+
+
+def test_a_merged_label_is_no_hole(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["site", "x"], ["north", 1], [None, 2], [None, 3]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "a.xlsx")
+    assert lacunar.read(tmp_path / "a.xlsx")["site"].fillna("").tolist() == ["north", "north", ""]
 
 
 def test_spss_labels_and_missing_codes(tmp_path, noted):

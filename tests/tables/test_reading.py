@@ -176,6 +176,12 @@ def test_markers_among_words(saved, noted, cells, number, levels):
     assert "'g'" in notes
 
 
+def test_a_wide_file_names_its_rare_marker(saved, noted):
+    rows = [[f"x{j}" for j in range(40)], ["1"] * 40, ["NA"] * 39 + ["?"]]
+    _, notes = noted(saved("\n".join(map(",".join, rows))))
+    assert notes == "Markers read as holes: 'NA' x39 in 39 columns, '?' x1 in 'x39'."
+
+
 def test_own_markers_for_all_columns_and_for_one(saved):
     path = saved("id,a,b,g\n999,999,0,x\n1,-99.0,999,unknown\n2,0,5,y\n")
     frame = lacunar.read(path, markers={"*": [999, -99], "b": 0, "G": "unknown"}, identifiers="id")
@@ -262,7 +268,7 @@ def test_a_large_file_agrees_with_pandas(tmp_path):
     words = rng.choice(["plain", "a, b", 'say "x"', "two\nlines", "é"], n)
     frame = pd.DataFrame({"x": rng.normal(size=n), "k": rng.integers(0, 50, n), "g": words})
     frame.mask(rng.random(frame.shape) < 0.1).assign(y=1).to_csv(tmp_path / "a.csv", index=False)
-    expected = pd.read_csv(tmp_path / "a.csv", float_precision="round_trip")
+    expected = pd.read_csv(tmp_path / "a.csv", engine="python")
     pd.testing.assert_frame_equal(lacunar.read(tmp_path / "a.csv"), expected, check_exact=True)
 
 

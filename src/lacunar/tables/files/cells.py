@@ -214,7 +214,7 @@ class Cells:
         for code in np.flatnonzero(holes):
             found[self._words[code].as_py()] += int(self._counts[code])
         found.pop("", None)
-        markers.note_found(self.name, found, self.notes)
+        self.notes.add_markers(self.name, found)
 
     def _note_trimmed(self) -> None:
         if self._words.equals(self._spellings.fill_null("")):

@@ -102,7 +102,7 @@ def _note_nulls(name: str, column: Any, values: Any, null_word: str, notes: Note
     found = Counter({null_word: column.null_count} if null_word else {})
     if pa.types.is_floating(column.type):
         found["NaN"] += np.count_nonzero(np.isnan(values)) - column.null_count
-    markers.note_found(name, +found, notes)
+    notes.add_markers(name, +found)
 
 
 def _measured(cells: Cells, kind: object, reading: Reading, marks: Marks) -> Parsed | None:
@@ -148,7 +148,11 @@ def _ordered(name: str, text: pd.Series, levels: Collection[str]) -> pd.Series:
 
 def _whole(series: pd.Series) -> pd.Series:
     """Codes that holes turned into floats, as integers again."""
-    return series.convert_dtypes(convert_floating=False) if series.dtype.kind == "f" else series
+    if series.dtype.kind != "f":
+        return series
+    observed = series.dropna()
+    whole = (observed == observed.round()) & (observed.abs() < 2**53)
+    return series.astype("Int64") if whole.all() else series
 
 
 def _as_text(series: pd.Series) -> pd.Series:

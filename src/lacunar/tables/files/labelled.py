@@ -114,7 +114,7 @@ class Labelled:
         found = stored[coded].value_counts().items()
         labels = self.meta.variable_value_labels.get(name, {})
         shown = {f"{_shown(code)} {labels.get(code, '')}".strip(): count for code, count in found}
-        markers.note_found(name, shown, notes)
+        notes.add_markers(name, shown)
         values = stored.mask(coded | stored.isin([""]))
         if self.meta.readstat_variable_types[name] != "string" and values.dtype.kind == "O":
             values = values.astype(object).infer_objects()
@@ -183,7 +183,7 @@ def _storable(series: pd.Series) -> pd.Series:
         return series if plain else series.astype("Float64").astype(np.float64)
     if kind == "M" and series.dt.tz:
         return series.dt.tz_convert(None)
-    return pd.to_timedelta(series).dt.total_seconds() if kind == "m" else series
+    return pd.Series(series.dt.total_seconds()) if kind == "m" else series
 
 
 def _shown(code: Any) -> str:

@@ -63,11 +63,5 @@ def without_codes(name: str, series: pd.Series, markers: Iterable[str], notes: N
             series = series.mask(matches)
             if isinstance(series.dtype, pd.CategoricalDtype):
                 series = series.cat.remove_unused_categories()
-    note_found(name, found, notes)
+    notes.add_markers(name, found)
     return series
-
-
-def note_found(name: str, counts: dict[str, int], notes: Notes) -> None:
-    if counts:
-        found = ", ".join(f"{marker!r} x{count:,}" for marker, count in counts.items())
-        notes.add("Markers read as holes: {}.", name, found)

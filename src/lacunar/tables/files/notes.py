@@ -1,31 +1,59 @@
 """Notes on a file's columns, gathered so that a wide file gives a few warnings, not thousands."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
-from lacunar.errors import warn
+from lacunar.errors import listing, warn
 
 _COLUMNS_SHOWN = 25
 
 
 class Notes:
     def __init__(self) -> None:
-        self._columns: defaultdict[str, list[str]] = defaultdict(list)
         self._said: list[str] = []
-
-    def add(self, sentence: str, column: str, detail: str = "") -> None:
-        """Note a column under a sentence, in which `{}` stands for all such columns."""
-        self._columns[sentence].append(f"{column!r} ({detail})" if detail else repr(column))
+        self._markers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._columns: defaultdict[str, list[str]] = defaultdict(list)
 
     def say(self, sentence: str) -> None:
         """Note something about the whole table."""
         self._said.append(sentence)
 
+    def add(self, sentence: str, column: str, detail: str = "") -> None:
+        """Note a column under a sentence, in which `{}` stands for all such columns."""
+        self._columns[sentence].append(f"{column!r} ({detail})" if detail else repr(column))
+
+    def add_markers(self, column: str, counts: Mapping[str, int]) -> None:
+        """Note how often each marker was read as a hole."""
+        if counts:
+            self._markers[column].update(counts)
+
     def sentences(self) -> list[str]:
-        return self._said + [each.format(_cut(names)) for each, names in self._columns.items()]
+        by_column = len(self._markers) <= _COLUMNS_SHOWN
+        markers = self._markers_by_column() if by_column else self._columns_by_marker()
+        found = [f"Markers read as holes: {_cut(markers)}."] if markers else []
+        return found + self._said + [each.format(_cut(x)) for each, x in self._columns.items()]
 
     def warn(self) -> None:
         for sentence in self.sentences():
             warn(sentence)
+
+    def _markers_by_column(self) -> list[str]:
+        return [
+            f"{column!r} ({', '.join(f'{marker!r} x{n:,}' for marker, n in counts.items())})"
+            for column, counts in self._markers.items()
+        ]
+
+    def _columns_by_marker(self) -> list[str]:
+        """For a wide file, where a rare marker must not be lost behind a common one."""
+        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for column, counts in self._markers.items():
+            for marker, count in counts.items():
+                found[marker][column] = count
+        return [
+            f"{marker!r} x{counts.total():,} in "
+            + (listing(counts) if len(counts) <= _COLUMNS_SHOWN else f"{len(counts):,} columns")
+            for marker, counts in found.items()
+        ]
 
 
 def _cut(columns: list[str]) -> str:

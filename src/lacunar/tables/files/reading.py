@@ -88,7 +88,7 @@ def _open(path: Path, reading: Reading, notes: Notes, mapped: bool) -> Original:
         frame = columns.from_frame(stored.frame(reading, notes), reading, notes)
         return LabelledOriginal(frame, stored)
     if suffix in _SHEETS:
-        sheet = Sheet.of(bytes(_contents(path, mapped)), reading)
+        sheet = Sheet.of(bytes(_contents(path, mapped)), suffix, reading)
         frame, _ = columns.from_grid(grid := sheet.grid(), reading, notes)
         return SheetOriginal(frame, sheet, grid.positions)
     text = Text.of(_contents(path, mapped), reading)

@@ -36,12 +36,12 @@ class Sheet:
     reading: Reading
 
     @classmethod
-    def of(cls, data: bytes, reading: Reading) -> "Sheet":
+    def of(cls, data: bytes, suffix: str, reading: Reading) -> "Sheet":
         from python_calamine import CalamineWorkbook
 
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _first_table(book) if reading.sheet is None else _named(book, reading.sheet)
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = _cells(book, name, knows_merges=suffix != ".ods")
         rows = [i for i, row in enumerate(cells) if any(str(cell).strip() for cell in row)]
         rows = [i for i in rows if i >= reading.skip_rows]
         if rows and (n_blank := rows[-1] + 1 - rows[0] - len(rows)):
@@ -81,6 +81,13 @@ class Sheet:
         return cells
 
 
+class _InFull(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17 to read back the same."""
+
+    def __format__(self, form: str) -> str:
+        return repr(float(self)).removesuffix(".0").upper()
+
+
 def write_cells(cells: Any, path: Path, name: str | None = None) -> None:
     """Write one sheet. Text is always stored as text, so none becomes a formula or a link."""
     import xlsxwriter
@@ -98,7 +105,7 @@ def write_cells(cells: Any, path: Path, name: str | None = None) -> None:
             if isinstance(cell, bool):
                 sheet.write_boolean(i, j, cell)
             elif isinstance(cell, int | float):
-                sheet.write_number(i, j, cell)
+                sheet.write_number(i, j, _InFull(cell))
             elif type(cell) in formats:
                 sheet.write_datetime(i, j, cell, formats[type(cell)])
             elif len(cell) > _MAX_TEXT:
@@ -123,12 +130,23 @@ def _storable(cell: Any) -> Any:
     return cell if exact else str(cell)
 
 
+def _cells(book: Any, name: str, knows_merges: bool) -> list[list[Any]]:
+    """A cell that is merged downwards stands for each of its rows, which have no hole there."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if knows_merges else ():
+        for row in cells[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = cells[top][left]
+    return cells
+
+
 def _first_table(book: Any) -> str:
     """The first sheet that is more than a cover or a list of remarks."""
     names: list[str] = book.sheet_names
     if len(names) == 1:
         return names[0]
-    sheets = map(book.get_sheet_by_name, names)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     name: str = next((each.name for each in sheets if min(each.width, each.height) > 1), names[0])
     other = option("sheet", next(each for each in names if each != name))
     warn(f"Read the sheet {name!r}, of {listing(names)}. For another, give {other}.")
