@@ -1,4 +1,4 @@
-"""Record rpart's and J48's answers in tests/data/trees: `python -m tests.benchmarks.record_trees`."""
+"""Record rpart's and J48's answers: `python -m tests.benchmarks.record_trees`."""
 
 import json
 import re
@@ -21,15 +21,15 @@ VARIANTS = {
     ),
     "shallow": ({"max_depth": 2}, "maxdepth = 2"),
     "entropy": ({"criterion": "entropy"}, "parms = list(split = 'information')"),
-    "priors": ({"priors": [0.25, 0.75]}, "parms = list(prior = c(0.25, 0.75))"),
+    "priors": ({"priors": [0.2, 0.3, 0.5]}, "parms = list(prior = c(0.2, 0.3, 0.5))"),
     "weights": ({}, "cp = 0.01"),
 }
 RECORDED = {
     "airquality": ["default", "deep", "weights"],
     "Servo": ["default", "shallow"],
-    "iris": ["default", "entropy"],
-    "Glass": ["default", "entropy", "weights"],
-    "BreastCancer": ["deep", "entropy", "priors", "weights"],
+    "iris": ["default", "entropy", "priors"],
+    "Glass": ["default", "deep", "entropy", "weights"],
+    "BreastCancer": ["deep", "entropy", "weights"],
     "Soybean": ["default"],
 }
 

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests.benchmarks.harness import Case, r_dataset, run_command, run_r, with_holes
+from tests.benchmarks.harness import Case, r_dataset, run_command, run_r, timed, with_holes
 
 import lacunar
 
@@ -110,6 +111,11 @@ def predict(name, missing, rows):
     return grown(name, missing).predict(new_rows(name, rows))
 
 
+def scikit_learn_predicting(name, rows):
+    grown(name, "scikit-learn")
+    return timed(lambda: predict(name, "scikit-learn", rows), budget=0.1)
+
+
 @functools.cache
 def files(name):
     folder = tempfile.TemporaryDirectory()
@@ -155,15 +161,10 @@ def cases():
             )
     for name in [*waveforms, *others[:2], "pima", "letters"]:
         yield case("tree mia", name, grow_unpruned, "scikit-learn", scikit_learn)
-    for rows in (1, 3000):
-        for missing in ("surrogate", "fractional", "mia"):
-            ours, peer = (
-                functools.partial(predict, missing=m, rows=rows) for m in (missing, "scikit-learn")
-            )
-            against = (
-                ("scikit-learn", peer)
-                if missing == "mia"
-                else ("rpart", functools.partial(rpart_predicting, rows=rows))
-            )
-            yield case(f"tree {missing}, predict {rows}", waveforms[1], ours, *against)
+    for rows, missing in itertools.product((1, 3000), ("surrogate", "fractional", "mia")):
+        peer_name = "scikit-learn" if missing == "mia" else "rpart"
+        peer = scikit_learn_predicting if missing == "mia" else rpart_predicting
+        ours = functools.partial(predict, missing=missing, rows=rows)
+        title = f"tree {missing}, predict {rows}"
+        yield case(title, waveforms[1], ours, peer_name, functools.partial(peer, rows=rows))
     yield case("tree surrogate", waveforms[2], command, "Rscript", rscript, "command")
