@@ -14,8 +14,9 @@ from lacunar.strategies import Draw, FittedImputer, Imputer, ImputerTraits, numb
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.chain import run_chains
 from lacunar_plugins.imputers.equations.equation import Conditional
+from lacunar_plugins.imputers.equations.joint import JointNormal
 from lacunar_plugins.imputers.equations.plan import Planner
-from lacunar_plugins.imputers.equations.terms import Scaling, Singles, in_chunks
+from lacunar_plugins.imputers.equations.terms import Singles, in_chunks
 from lacunar_plugins.imputers.equations.trees import Grower, Trees
 
 
@@ -91,11 +92,11 @@ class Forest(Imputer):
         return next(self.draws(table, 1, rng)).model
 
     def draws(self, table: Table, m: int, rng: np.random.Generator) -> Iterator[Draw]:
-        def method(j: int, n_terms: int, scaling: Scaling) -> ColumnForest:
+        def method(j: int, n_terms: int, start: JointNormal) -> ColumnForest:
             n_classes = int(table.n_levels[j])
             return ColumnForest(
-                centre=float(scaling.centre[j]),
-                scale=float(scaling.scale[j]),
+                centre=float(start.scaling.centre[j]),
+                scale=float(start.scaling.scale[j]),
                 n_classes=n_classes,
                 trees=self.trees,
                 share=self.share,

@@ -15,9 +15,14 @@ def donor_rows(
     """
     if bounds is None:
         return rng.integers(len(y), size=len(y)) if resample else np.arange(len(y))
-    beyond = np.abs(y - y.clip(*bounds))
-    rows = np.flatnonzero(beyond == beyond.min())
+    rows = eligible(y, bounds)
     return rng.choice(rows, len(rows)) if resample else rows
+
+
+def eligible(y: Floats, bounds: tuple[float, float]) -> Ints:
+    """The rows within the bounds, or failing that the nearest."""
+    beyond = np.abs(y - y.clip(*bounds))
+    return np.flatnonzero(beyond == beyond.min())
 
 
 def reweighted(rows: Ints, rng: np.random.Generator) -> Ints:

@@ -93,11 +93,11 @@ def match(
     """For each wanted prediction, the value of one of the nearest donors, at its place in `rows`.
 
     Both lists of predictions rise, so one pass through the donors serves all the holes.
-    Ties are broken afresh for every hole. A donor farther than `close` has its value moved by
-    the gap, and then to the nearest value in `support`.
+    Ties are broken afresh for every hole. If the donor is farther than `close`, one of the nearest
+    fifth lends its residual instead, and the fill is the nearest value in `support`.
     """
     n, k = len(predictions), min(n_donors, len(predictions))
-    rank, fills = 0, np.empty(len(wanted))
+    rank, pool, fills = 0, n // 5, np.empty(len(wanted))
     for i in range(len(wanted)):
         rank = _rank(predictions, wanted[i], rank)
         first = lowest = max(rank - k, 0)
@@ -114,8 +114,10 @@ def match(
                 _reach(predictions, donor, int(k > 0)),
             )
             donor = start + int((uniform[i] * k - place) * (end - start + 1))
-        gap = wanted[i] - own
-        fills[int(rows[i])] = (
-            values[donor] if abs(gap) <= close else _nearest(support, values[donor] + gap * scale)
-        )
+        fill = values[donor]
+        if abs(wanted[i] - own) > close:
+            if pool > k:
+                donor = min(max(rank - pool // 2, 0), n - pool) + int(uniform[i] * pool)
+            fill = _nearest(support, values[donor] + (wanted[i] - predictions[donor]) * scale)
+        fills[int(rows[i])] = fill
     return fills

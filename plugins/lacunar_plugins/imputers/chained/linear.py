@@ -38,19 +38,25 @@ class Regression:
     scale: float
     proper: bool
 
-    def fit(self, x: Singles, y: Floats, rng: np.random.Generator) -> Line:
+    def fit(self, x: Singles, y: Floats, rng: np.random.Generator) -> tuple[Line, Line]:
+        """The line with the estimated slopes, and the drawn one. They meet at the rows' mean."""
         from lacunar_plugins.imputers.equations.kernels import cross_products, ridge
 
         q, n = x.shape
         z = ((y - self.centre) * (1 / self.scale)).astype(np.float32)
         error = rng.standard_normal(q)
-        products = cross_products(x), x @ z, float(z @ z)
-        weights, variance, df = ridge(*products, n, crowding(q - 1, n), error)
+        gram = cross_products(x)
+        weights, variance, df = ridge(gram, x @ z, float(z @ z), n, crowding(q - 1, n), error)
+        drawn = weights
         if self.proper:
             df = max(df, _LEAST_DF)
             variance *= df / rng.chisquare(df)
-            weights += math.sqrt(variance) * error
-        return Line(weights.astype(np.float32), math.sqrt(variance))
+            drawn = weights + math.sqrt(variance) * error
+            weights[0] += gram[0] @ (drawn - weights) / n
+        deviation = math.sqrt(variance)
+        return Line(weights.astype(np.float32), deviation), Line(
+            drawn.astype(np.float32), deviation
+        )
 
 
 @storable("chained-normal")
@@ -65,7 +71,7 @@ class Normal:
     def fit(
         self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
     ) -> "FittedNormal":
-        return FittedNormal(self, self.regression.fit(x, y, rng))
+        return FittedNormal(self, self.regression.fit(x, y, rng)[1])
 
 
 @storable("chained-fitted-normal")

@@ -13,8 +13,7 @@ from lacunar_plugins.imputers.equations.equation import Conditional
 from lacunar_plugins.imputers.equations.terms import Singles
 
 # In residual standard deviations.
-_CLOSE_ENOUGH = 0.25
-_MAX_SUPPORT = 1000
+_CLOSE_ENOUGH = 0.5
 
 
 @storable("chained-matching")
@@ -23,25 +22,24 @@ class Matching:
     """A hole borrows the value of a row with a similar prediction (Little 1988).
 
     Where no donor is close, as at the edge of the data, plain matching pulls fills towards the
-    middle. There the donor's value is moved by the gap between the two predictions, and then to
-    the nearest observed value.
+    middle. There a donor comes from a wider pool, and its value is moved by the gap between the
+    two predictions, and then to the nearest value in `support`.
     """
 
     regression: Regression
     n_donors: int
     bounds: tuple[float, float] | None
     support: Floats
-    """Observed values within the bounds, distinct and rising."""
     max_rows = sys.maxsize
 
     def fit(
         self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
     ) -> "Donors":
-        line, proper = self.regression.fit(x, y, rng), self.regression.proper
+        (estimate, line), proper = self.regression.fit(x, y, rng), self.regression.proper
         rows = donor_rows(y, self.bounds, proper and len(x) > 1, rng)
         if proper and len(x) == 1:  # With no predictor, a draw is from all donors at once.
             rows = reweighted(rows, rng)
-        return Donors(self, line, *_in_order(line.predict(x), rows, y))
+        return Donors(self, line, *_in_order(estimate.predict(x), rows, y))
 
 
 def _in_order(predictions: Singles, rows: Ints, y: Floats) -> tuple[Singles, Floats]:
@@ -51,16 +49,6 @@ def _in_order(predictions: Singles, rows: Ints, y: Floats) -> tuple[Singles, Flo
     packed = pack(predictions, rows)
     packed.sort()
     return unpack(packed, y)
-
-
-def support_of(observed: Floats, bounds: tuple[float, float] | None) -> Floats:
-    distinct = np.unique(observed)
-    distinct = distinct[donor_rows(distinct, bounds, False, np.random.default_rng(0))]
-    if len(distinct) <= _MAX_SUPPORT:
-        return distinct
-    # Cosine spacing keeps the tails, where values are far apart and most moves end.
-    shares = (1 - np.cos(np.linspace(0, np.pi, _MAX_SUPPORT))) / 2
-    return np.unique(distinct[np.rint(shares * (len(distinct) - 1)).astype(np.int64)])
 
 
 @storable("chained-donors")

@@ -1,7 +1,9 @@
 """Each column's method: the user's choice, or the default for its kind and size."""
 
 import attrs
+import numpy as np
 
+from lacunar.arrays import Floats
 from lacunar.errors import SettingsError
 from lacunar.strategies import Note
 from lacunar.tables import Table
@@ -9,10 +11,12 @@ from lacunar_plugins.imputers.chained.categories import Categories
 from lacunar_plugins.imputers.chained.leaves import Leaves
 from lacunar_plugins.imputers.chained.likelihoods import Multinomial, Ordinal
 from lacunar_plugins.imputers.chained.linear import Normal, Regression
-from lacunar_plugins.imputers.chained.matching import Matching, support_of
+from lacunar_plugins.imputers.chained.matching import Matching
+from lacunar_plugins.imputers.chained.support import beyond, support_of
 from lacunar_plugins.imputers.equations.equation import Method
 from lacunar_plugins.imputers.equations.identities import Bounds
-from lacunar_plugins.imputers.equations.terms import MAX_INDICATED, Scaling
+from lacunar_plugins.imputers.equations.joint import JointNormal
+from lacunar_plugins.imputers.equations.terms import MAX_INDICATED
 
 # Newton's method costs the cube of the parameters.
 _DEFAULT_PARAMETERS = 600
@@ -35,18 +39,14 @@ class Methods:
         crowded = column.kind == "unordered" and len(column.levels) > MAX_INDICATED
         return self.chosen[j] == "leaves" if j in self.chosen else crowded
 
-    def build(self, j: int, n_terms: int, scaling: Scaling) -> Method:
+    def build(self, j: int, n_terms: int, start: JointNormal) -> Method:
         name = self.chosen.get(j) or self._default(j, n_terms)
-        centre, scale, bounds = (
-            float(scaling.centre[j]),
-            float(scaling.scale[j]),
-            self.bounds.get(j),
-        )
+        centre, scale = float(start.scaling.centre[j]), float(start.scaling.scale[j])
+        bounds = self.bounds.get(j)
         regression = Regression(centre, scale, self.proper)
         n_levels = int(self.table.n_levels[j])
         if name == "matching":
-            support = support_of(self.table.observed(j), bounds)
-            return Matching(regression, self.donors, bounds, support)
+            return Matching(regression, self.donors, bounds, self._support(j, start.lean[j]))
         if name == "normal":
             return Normal(regression, bounds)
         if name == "leaves":
@@ -60,6 +60,18 @@ class Methods:
             )
         likelihood = Ordinal() if name == "ordinal" else Multinomial()
         return Categories(likelihood, self.proper, max(_NEWTON_ROWS, _NEWTON_CELLS // size))
+
+    def _support(self, j: int, lean: float) -> Floats:
+        column, values = self.table.columns[j], self.table.observed(j)
+        plain = not column.categorical and column.unit == "number"
+        if plain and lean and len(further := beyond(values, lean)):
+            values = np.concatenate([values, further])
+            message = (
+                f"The holes in {column.name!r} seem to hide its {'high' if lean > 0 else 'low'} "
+                "values, so fills may pass the observed range. Set bounds to prevent it."
+            )
+            self.notes.append(Note(message))
+        return support_of(values, self.bounds.get(j))
 
     def _default(self, j: int, n_terms: int) -> str:
         column = self.table.columns[j]

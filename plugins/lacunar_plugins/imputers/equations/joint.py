@@ -19,6 +19,7 @@ from lacunar_plugins.imputers.equations.terms import (
 
 BLOCK_TERMS = 128
 _TOLERANCE = 1e-4
+_SLIGHT_SHIFT = 0.25
 _LEAST_VARIANCE = 1e-8
 
 
@@ -48,17 +49,20 @@ class JointNormal:
     scaling: Scaling
     n_levels: Ints
     blocks: tuple[Block, ...]
+    lean: Floats
+    """By column: 1 or -1 if its holes clearly hide higher or lower values than those seen."""
 
     @classmethod
     def fit(cls, near: Neighbours, n_levels: Ints, iterations: int, max_rows: int) -> "JointNormal":
         # A fixed sample, so that a best guess does not depend on the seed.
         rows = at_most(max_rows, np.arange(near.values.shape[1]), np.random.default_rng(0))
-        blocks = []
+        blocks, lean = [], np.zeros(len(n_levels))
         for columns in near.blocks(BLOCK_TERMS):
             terms = near.coding.terms(columns)
             x = terms.gather(near.values, rows, near.scaling)[1:].T.astype(np.float64, order="C")
             blocks.append(Block(terms, *_maximise(x, iterations)))
-        return cls(near.scaling, n_levels, tuple(blocks))
+            lean[terms.columns] = _lean(x, blocks[-1].mean)
+        return cls(near.scaling, n_levels, tuple(blocks), lean)
 
     def fill(self, values: Floats, rng: np.random.Generator | None = None) -> None:
         """Fill every hole in place: with its best guess, or with a draw given a generator."""
@@ -88,6 +92,16 @@ class JointNormal:
             levels, x = np.append(reference, levels), np.vstack([1 - x.sum(axis=0), x])
         # Rounding settles ties alike in any batch and on any scale.
         return levels[x.round(6).argmax(axis=0)].astype(np.float64)
+
+
+def _lean(x: Floats, mean: Floats) -> Floats:
+    """The sign of each term's hidden mean less its observed one, or zero if that is slight."""
+    n_holes = np.isnan(x).sum(axis=0)
+    hidden, seen = np.maximum(n_holes, 1), np.maximum(len(x) - n_holes, 1)
+    shift = (mean - np.nansum(x, axis=0) / seen) * len(x) / hidden
+    clear = np.abs(shift) > np.maximum(_SLIGHT_SHIFT, 3 * np.sqrt(1 / hidden + 1 / seen))
+    lean: Floats = np.sign(shift) * clear
+    return lean
 
 
 def _maximise(x: Floats, iterations: int) -> tuple[Floats, Floats]:

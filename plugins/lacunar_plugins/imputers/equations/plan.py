@@ -50,8 +50,8 @@ class Plan:
 class Planner:
     """What an imputer wants of a chain. Columns are given by position."""
 
-    method: Callable[[int, int, Scaling], Method]
-    """A column, its number of terms and the scaling, to its method."""
+    method: Callable[[int, int, JointNormal], Method]
+    """A column, its number of terms and the starting model, to its method."""
     uses_trees: Callable[[int], bool]
     sweeps: int
     draws: bool
@@ -82,7 +82,7 @@ class Planner:
             chosen = self._predictors(j, barred, near, limit)
             crowded = {k: int(table.n_levels[k]) for k in sorted(coding.crowded) if k in chosen}
             terms = coding.terms(chosen[~np.isin(chosen, list(crowded))] if crowded else chosen)
-            method = self.method(j, len(terms) + len(crowded), near.scaling)
+            method = self.method(j, len(terms) + len(crowded), start)
             return Equation(j, int(table.n_levels[j]), method, terms, crowded)
 
         tied = {j for identity in identities for j in identity.columns.tolist()}
