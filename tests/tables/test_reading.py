@@ -85,6 +85,13 @@ def test_a_compressed_file(saved):
         ("Report,2024\na,b\n1,x\n2,y\n", "--skip-rows", {"skip_rows": 1}, [2, "y"]),
         ("a,b,c\n1,x,3\n2,y\n", "--pad-rows", {"pad_rows": True}, [2, "y", None]),
         ("a,a\n1,x\n2,y\n", "--fix-names", {"fix_names": True}, [2, "y"]),
+        (
+            "39,a,7,b,13,c,d\n2,e,3,f,4,g,h\n",
+            "--no-header",
+            {"header": False},
+            [2, "e", 3, "f", 4, *"gh"],
+        ),
+        ("y,n,y\nn,n,y\n", "--no-header", {"header": False}, ["n", "n", "y"]),
         ("5.1,3.5\n4.9,3.0\n", "--no-header", {"header": False}, [4.9, 3.0]),
         ("a,b\n1,x\n3,x\nlost,y\n", "--marker a=lost", {"markers": {"a": "lost"}}, [None, "y"]),
         ("a,b\n1,x\n3,x\nX,y\n", "--kind a=category", {"kinds": {"a": "category"}}, ["X", "y"]),

@@ -56,11 +56,13 @@ def header_of(top: Sequence[Row], reading: Reading) -> list[str]:
     check_width(len(names))
     if reading.header is False:
         return [f"column{j + 1}" for j in range(len(names))]
-    if reading.header is None and _are_values(names):
-        raise DataError(
-            f"The first row holds numbers ({listing(names[:4])}), not names. If it is data, give "
-            f"{option('header', False)}; if these are the names, give {option('header')}."
-        )
+    if reading.header is None and (numbers := list(filter(_NUMBER.fullmatch, names))):
+        doubt = f"The first row holds numbers ({listing(numbers[:4])}). If it is data, give "
+        doubt += option("header", False)
+        if _are_values(names):
+            raise DataError(f"{doubt}; if these are names, give {option('header')}.")
+        if len(numbers) == 1 or set(names) & {cell for _, cells in top[1:] for cell in cells}:
+            warn(f"{doubt}. It was taken for names.")
     return names
 
 
@@ -96,11 +98,11 @@ def to_grid(
 def _are_values(names: list[str]) -> bool:
     """Years, wavelengths and positions are names, and run in order."""
     numbers = [name for name in names if _NUMBER.fullmatch(name)]
-    if len(numbers) < 2 or len(numbers) <= len(names) / 2:
+    if len(numbers) < 2:
         return False
     steps = np.diff(pd.to_numeric([name.replace(",", ".") for name in numbers], errors="coerce"))
-    whole_and_rising = (steps > 0).all() and all(name.isdigit() for name in numbers)
-    return not (whole_and_rising or (len(steps) > 5 and ((steps > 0).all() or (steps < 0).all())))
+    in_order = (steps > 0).all() or (steps < 0).all()
+    return not (in_order and (len(steps) > 5 or all(name.isdigit() for name in numbers)))
 
 
 def _names(written: list[str], positions: list[int], top: Sequence[Row], reading: Reading) -> Any:
@@ -112,7 +114,8 @@ def _names(written: list[str], positions: list[int], top: Sequence[Row], reading
             if nameless
             else f"Column names are repeated: {listing(repeated)}."
         )
-        hint = title_hint(top) if nameless else ""
+        no_header = f" If the first row is data, give {option('header', False)}."
+        hint = (title_hint(top) if nameless else "") or no_header
         raise DataError(f"{fault}{hint} To number such columns, give {option('fix_names')}.")
     names: dict[str, None] = {}
     taken = set(written)

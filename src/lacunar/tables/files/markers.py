@@ -12,7 +12,7 @@ from lacunar.tables.files.notes import Notes
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 # Never a category's name.
-_CERTAIN = frozenset({"?", "<na>", "\\n", *_SPREADSHEET_ERRORS})
+_CERTAIN = frozenset({"?", "<na>", "0000-00-00", "\\n", *_SPREADSHEET_ERRORS})
 # Holes among numbers and dates, but among words they may be answers.
 _LIKELY = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", ".", "..", "-", "--", "\u2013", "\u2014"}

@@ -107,7 +107,8 @@ class Text:
         except csv.Error as error:
             raise DataError(
                 f"Line {self.reading.skip_rows + done + 1} has a quotation mark that is not closed "
-                f"at the end of its cell ({error}). Close it, or double it inside a quoted cell."
+                f"at the end of its cell, or a cell past the limit of {csv.field_size_limit():,} "
+                "characters. Close the mark, double it inside a quoted cell, or shorten the cell."
             ) from error
 
     def _separator(self) -> str | None:
