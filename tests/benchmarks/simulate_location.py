@@ -66,6 +66,7 @@ DESIGNS = {
     "200 rows, 10 numbers, correlation 0.9": _numbers(200, 10, 0.9),
     "300 rows, 2 categories": _with_categories(300, 2),
     "300 rows, 10 categories": _with_categories(300, 10),
+    "3,000 rows, 10 categories": _with_categories(3000, 10),
     "300 rows, logistic": _two_classes,
 }
 
@@ -136,6 +137,7 @@ def knn_imputer(holed):
     """scikit-learn's, on standardised numbers and category codes."""
     values = to_table(holed).values
     centres, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    scales[scales == 0] = 1.0
     return KNNImputer().fit_transform((values - centres) / scales) * scales + centres
 
 

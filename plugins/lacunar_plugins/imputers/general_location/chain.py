@@ -32,7 +32,9 @@ class Chain:
         for rows in layout.pieces(np.flatnonzero(~holed)):
             block = layout.block(table, rows)[1]
             complete(block, layout.shape, posterior.start().law, EXPECT, rng, self.settled)
-        self.blocks = [layout.block(table, rows)[1] for rows in layout.pieces(holed.nonzero()[0])]
+        self.blocks = [
+            layout.block(table, rows)[1] for rows in layout.pieces(np.flatnonzero(holed))
+        ]
 
     def estimate(self, tolerance: float, max_iterations: int) -> Estimate:
         """Run EM until no probability, standardised mean or covariance moves by `tolerance`."""

@@ -60,7 +60,7 @@ def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posteri
     posterior = Posterior(
         layout=layout,
         slots=_slots(layout, margins),
-        cell_prior=cell_prior * possible,
+        cell_prior=np.where(possible, cell_prior, 0.0),
         design=design,
         effect_ridge=effect_ridge + 0.1 * _LEAST_RIDGE_A_ROW * table.n_rows,
         ridge=ridge,
@@ -229,7 +229,7 @@ def _ridge(table: Table, layout: Layout) -> float:
     """A weight that grows with columns per observed pair, and fades as complete rows mount."""
     p, holes = max(len(layout.sources), 1), table.holes[:, np.unique(layout.sources)]
     pairs = table.n_rows * (1 - np.count_nonzero(holes) / max(holes.size, 1)) ** 2
-    n_complete = table.n_rows - np.count_nonzero(holes.any(axis=1))
+    n_complete = table.n_rows - int(holes.any(axis=1).sum())
     weight = 4 * p * p / (pairs + 2 * p) * math.exp(-max(n_complete - p, 0) / (2 * p))
     return float(max(weight, _LEAST_RIDGE_A_ROW * table.n_rows))
 

@@ -39,7 +39,7 @@ class Indicators:
         """The probability of each level where every indicator is 0."""
         shares = self.shares.copy()
         shares[self.codes] = 0.0
-        return np.divide(shares, shares.sum())
+        return shares / float(shares.sum())
 
     def encode(self, column: Floats) -> Floats:
         return np.where(np.isnan(column)[:, None], np.nan, column[:, None] == self.codes)
@@ -48,7 +48,7 @@ class Indicators:
         steps = self.others.cumsum()
         other = steps.searchsorted(rng.random(len(indicators)) * steps[-1], side="right")
         indicated = self.codes[indicators.argmax(axis=1)]
-        return np.where(indicators.max(axis=1) > 0.5, indicated, other)
+        return np.asarray(np.where(indicators.max(axis=1) > 0.5, indicated, other))
 
 
 @storable("general-location-layout")
@@ -164,7 +164,7 @@ class Layout:
         moments[..., 1] = np.sqrt(np.maximum(moments[..., 1] - moments[..., 0] ** 2, 0.0))
         moments[:, self.numbers] *= self.scaling.scales[: len(self.numbers), None]
         moments[:, self.numbers, 0] += self.scaling.centres[: len(self.numbers)]
-        return moments
+        return np.asarray(moments)
 
     @functools.cached_property
     def indicator_spans(self) -> list[tuple[Indicators, slice]]:

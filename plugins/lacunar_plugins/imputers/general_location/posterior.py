@@ -95,7 +95,7 @@ class Posterior:
             targets = np.maximum(weigh(np.tile(margins, (_FITTING_CYCLES, 1))), _LEAST_MARGIN)
             weights = last.probabilities.copy()
             scale_to_margins(weights, self.slots, targets)
-        return np.divide(weights, weights.sum())
+        return weights / float(weights.sum())
 
     def _regress(self, totals: Totals) -> tuple[Floats, Callable[[Floats], Floats], Floats]:
         """Whitened effects, the map from those to cell means, and the residual scatter."""

@@ -43,7 +43,7 @@ def _step(cells: Cells, last: Components) -> Components:
     solve(systems, size)
 
     # The expected sum of squared residuals, simplified by the equations just solved.
-    residuals = cells.squares - np.vecdot(loadings, products, axis=0)
+    residuals = cells.squares - np.vecdot(loadings.T, products.T)
     residuals += last.noise * (size - penalties @ moments[shape.diagonal])
     noise = np.maximum(cells.noise(residuals), _LEAST_NOISE)
     return _to_principal_axes(loadings, moments, noise, spread[shape.square] / cells.n_rows)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 import numpy as np
@@ -16,6 +16,10 @@ _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 20_000
 # Holding out from a column with fewer values would change what can be learnt about it.
 _LEAST_VALUES_TO_SHARE = 5
+
+
+def _total(parts: Iterable[Floats]) -> Floats:
+    return np.asarray(sum(parts), dtype=np.float64)
 
 
 @attrs.frozen(eq=False)
@@ -36,11 +40,11 @@ class Cells:
 
     @functools.cached_property
     def counts(self) -> Floats:
-        return np.add.reduce([seen.sum(axis=1) for seen in self.seen], dtype=np.float64)
+        return _total(seen.sum(axis=1) for seen in self.seen)
 
     @functools.cached_property
     def squares(self) -> Floats:
-        return np.add.reduce([np.vecdot(values, values) for values in self.values])
+        return _total(np.vecdot(values, values) for values in self.values)
 
     def noise(self, residual_squares: Floats) -> Floats:
         """Each column's residual variance, pulled towards the common one."""
@@ -51,7 +55,7 @@ class Cells:
     @functools.cached_property
     def _tails(self) -> Floats:
         """1 for a normal column. It grows with kurtosis, and steeply where a cell or two rule."""
-        fourths = np.add.reduce([np.vecdot(each, each) for each in map(np.square, self.values)])
+        fourths = _total(np.vecdot(each, each) for each in map(np.square, self.values))
         excess = np.maximum(fourths / (3 * self.counts) - 1, 0.0)
         ruled = 1.5 * fourths / self.counts**2  # 1.5 where one cell holds all the variance.
         return np.asarray(1 + excess * (1 + ruled**4))
