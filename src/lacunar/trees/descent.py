@@ -59,14 +59,14 @@ def _descend(
     pieces, weight, moving = np.empty((2, n), np.int64), np.ones(n), np.arange(n)
     pieces[0], pieces[1] = rows, roots
     while True:
-        stuck = np.empty((3, len(moving) + 1), np.int64)
+        stuck = np.empty((4, len(moving) + 1), np.int64)
         n_stuck = steps.advance(
-            values, nodes.split, nodes.column, nodes.threshold, nodes.forced,
+            values, nodes.split, nodes.column, nodes.threshold, nodes.onward,
             nodes.subsets.starts, nodes.subsets.items, pieces, moving, stuck,
         )  # fmt: skip
         if not n_stuck:
             return Pieces(pieces[0, :n], pieces[1, :n], weight[:n])
-        holes = Holes(table, stuck[1, :n_stuck].copy(), stuck[2, :n_stuck].copy(), sent)
+        holes = Holes(table, stuck[1, :n_stuck], stuck[2, :n_stuck], sent)
         routed, n_divided = router.route(nodes.stored, holes)
         if n + 2 * n_divided > len(weight):
             if n > _PIECES_AT_ONCE and len(rows) > 1:

@@ -14,10 +14,9 @@ from lacunar.strategies import SplitHandler, blaming
 from lacunar.strategies.base import settings_of
 from lacunar.tables import Column, Table
 from lacunar.trees.descent import descend
-from lacunar.trees.layout import TIED_SHARES
 from lacunar.trees.nodes import Nodes
 from lacunar.trees.routing import Plain, Router
-from lacunar.trees.steps import add_values
+from lacunar.trees.steps import add_values, best_classes
 
 
 @storable("tree-handler")
@@ -78,9 +77,8 @@ class FittedTree:
         """Predictions or nodes' values as one number a row: a class's code, or the mean."""
         if not self.target.categorical:
             return predicted.reshape(-1)
-        # A tie goes to the first class, whatever the rounding.
-        best = predicted >= predicted.max(axis=1, keepdims=True) - TIED_SHARES
-        codes: Floats = best.argmax(axis=1).astype(np.float64)
+        codes = np.empty(len(predicted))
+        best_classes(np.ascontiguousarray(predicted), codes)
         return codes
 
     def importance(self) -> tuple[Floats, Floats]:

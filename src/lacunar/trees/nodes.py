@@ -1,11 +1,13 @@
 """Grown trees as flat arrays."""
 
+import functools
+
 import attrs
 import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
-from lacunar.trees.contract import Ragged, Sides, Stored
+from lacunar.trees.contract import LEFT, Ragged, Sides, Stored
 
 
 @storable("tree-nodes")
@@ -49,6 +51,17 @@ class Nodes:
         sent = self.weight[self.n_roots :].reshape(-1, 2)
         sent.flags.writeable = False
         return sent
+
+    @functools.cached_property
+    def onward(self) -> Ints:
+        """(splits, 3) The next split for a row that goes left, goes right or has no side. A row
+        that has reached a leaf, or must wait for the handler, has `~node` instead."""
+        onward = np.empty((len(self.column), 3), np.int64)
+        nodes = np.arange(len(self.split))
+        onward[:, :2] = np.where(self.split < 0, ~nodes, self.split)[self.n_roots :].reshape(-1, 2)
+        forced = np.where(self.forced == LEFT, onward[:, 0], onward[:, 1])
+        onward[:, 2] = np.where(self.forced, forced, ~nodes[self.split >= 0])
+        return onward
 
     def children(self, split: int) -> tuple[int, int]:
         return self.n_roots + 2 * split, self.n_roots + 2 * split + 1

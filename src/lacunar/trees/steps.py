@@ -4,9 +4,11 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import kernel
-from lacunar.trees.contract import Positions, Sides
+from lacunar.trees.contract import Positions
+from lacunar.trees.layout import TIED_SHARES
 
 _index = np.uint64
+_BLOCK = 256
 
 
 @kernel
@@ -30,7 +32,7 @@ def advance(
     split_of: Ints,
     column: Ints,
     threshold: Floats,
-    forced: Sides,
+    onward: Ints,
     starts: Ints,
     items: Positions,
     pieces: Ints,
@@ -39,37 +41,40 @@ def advance(
 ) -> int:
     """Move the `moving` pieces to a leaf, or to a split that cannot place them.
 
-    `pieces` holds rows and nodes. The stuck pieces, their rows and their splits go in `stuck`;
-    their number is returned. All pieces take a step together and without branching, so that the
-    processor overlaps their waits for memory.
+    `pieces` holds rows and nodes. The stuck pieces, their rows and their splits go in `stuck`,
+    whose fourth row is work space; their number is returned. A block of pieces takes each step
+    together and without branching, so that the processor overlaps their waits for memory.
     """
-    n_roots, n, n_stuck = len(split_of) - 2 * len(column), 0, 0
-    for piece in moving:
-        moving[_index(n)] = piece
-        n += split_of[_index(pieces[1, _index(piece)])] >= 0
-    while n:
-        n, n_before = 0, n
-        for i in range(n_before):
-            piece = moving[_index(i)]
-            row, node = pieces[0, _index(piece)], pieces[1, _index(piece)]
-            split = _index(split_of[_index(node)])
-            x, cut = values[_index(column[split]), _index(row)], threshold[split]
-            side = np.int64(x >= cut) - np.int64(x < cut)
-            if cut != cut and x == x:
-                low, high, level = starts[split], starts[split + _index(1)] - 1, np.int64(x)
-                while low < high:
-                    middle = (low + high) >> 1
-                    below = items[_index(middle)] >> 1 < level
-                    low, high = middle + 1 if below else low, high if below else middle
-                side = (items[low] >> 1 == level) * (2 * (items[low] & 1) - 1)
-            side += (side == 0) * forced[split]
-            node += (side != 0) * (n_roots + 2 * np.int64(split) + (side > 0) - node)
-            pieces[1, _index(piece)] = node
-            moving[_index(n)] = stuck[0, _index(n_stuck)] = piece
-            n += (side != 0) & (split_of[_index(node)] >= 0)
-            n_stuck += side == 0
-    for i in range(n_stuck):
-        stuck[1, i], stuck[2, i] = pieces[0, stuck[0, i]], split_of[pieces[1, stuck[0, i]]]
+    n_stuck = 0
+    for start in range(0, len(moving), _BLOCK):
+        n, end = 0, min(start + _BLOCK, len(moving))
+        for i in range(_index(start), _index(end)):
+            piece = stuck[3, _index(n)] = moving[i]
+            node = pieces[1, _index(piece)]
+            at = split_of[_index(node)]
+            pieces[1, _index(piece)] = at if at >= 0 else ~node
+            n += at >= 0
+        while n:
+            n, n_before = 0, n
+            for i in range(_index(n_before)):
+                piece = stuck[3, _index(n)] = stuck[3, i]
+                split = _index(pieces[1, _index(piece)])
+                x = values[_index(column[split]), _index(pieces[0, _index(piece)])]
+                way = np.int64(x >= threshold[split]) + 2 * np.int64(x != x)
+                if threshold[split] != threshold[split] and x == x:
+                    low, size = starts[split], starts[split + _index(1)] - starts[split]
+                    while size > 1:
+                        low += (size >> 1) * (items[_index(low + (size >> 1))] >> 1 <= np.int64(x))
+                        size -= size >> 1
+                    way = items[_index(low)] & 1 if items[_index(low)] >> 1 == np.int64(x) else 2
+                at = pieces[1, _index(piece)] = onward[split, _index(way)]
+                n += at >= 0
+        for i in range(_index(start), _index(end)):
+            piece = stuck[0, _index(n_stuck)] = moving[i]
+            node = pieces[1, _index(piece)] = ~pieces[1, _index(piece)]
+            at = stuck[2, _index(n_stuck)] = split_of[_index(node)]
+            stuck[1, _index(n_stuck)] = pieces[0, _index(piece)]
+            n_stuck += at >= 0
     return n_stuck
 
 
@@ -105,3 +110,17 @@ def add_values(rows: Ints, nodes: Ints, weight: Floats, value: Floats, out: Floa
     for i in range(len(rows)):
         for k in range(value.shape[1]):
             out[_index(rows[i]), k] += weight[i] * value[_index(nodes[i]), k]
+
+
+@kernel
+def best_classes(shares: Floats, codes: Floats) -> None:
+    """A tie goes to the first class, whatever the rounding."""
+    for i in range(len(shares)):
+        top = 0.0
+        for k in range(shares.shape[1]):
+            top = max(top, shares[i, k])
+        passed, none_yet = 0, 1
+        for k in range(shares.shape[1]):
+            none_yet &= shares[i, k] < top - TIED_SHARES
+            passed += none_yet
+        codes[i] = passed
