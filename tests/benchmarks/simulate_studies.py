@@ -1,12 +1,15 @@
 """The figures in docs/compare.md, docs/studies.md and docs/papers/feelders.md.
 
-python -m tests.benchmarks.simulate_studies feelders | leak | verdicts | harness | real
+python -m tests.benchmarks.simulate_studies NAME
+
+NAME is feelders, same_trials, leak, verdicts, harness or real.
 """
 
-import resource
+import contextlib
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -14,12 +17,14 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.stats import norm
-from tests.benchmarks.harness import r_dataset
+from tests.benchmarks.harness import r_dataset, run_r
 
 import lacunar
 from lacunar.strategies import Evaluator, Imputer, Metric, Score
-from lacunar.studies import Data, Study, read_study, run_study
+from lacunar.studies import Data, Study, plan_study, read_study, run_study
+from lacunar.studies.sources import Trials
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -41,6 +46,26 @@ def feelders(jobs=1, store=None):
         table["higher"] = significant[~lower].groupby(keys).size()
         errors = results.scores.query("metric == 'error'").groupby(keys)["value"]
         print(table.join(errors.agg(["min", "max", "std"])).sort_index().round(4).to_string())
+
+
+def same_trials():
+    """rpart on the very tables behind Table 3's surrogates at 30% and 40%."""
+    plan, trials = plan_study(EXAMPLES / "feelders-waveform.toml"), Trials()
+    designs = [arm.design for arm in plan.arms[-10:] if arm.owner == "surrogate"][2:4]
+    with tempfile.NamedTemporaryFile() as file:
+        for trial in (trials.make(design, i, 0) for i in range(100) for design in designs):
+            for sample in (trial.data, trial.held_out):
+                file.write(sample.table.join(sample.target.as_table()).values.tobytes("F"))
+        file.flush()
+        setup = f"""library(rpart); cells <- file("{file.name}", "rb")
+        read <- function(n) transform(data.frame(matrix(readBin(cells, "double", n * 22), n)),
+                                      X22 = factor(X22))
+        errors <- matrix(replicate(200, {{
+          train <- read(300); test <- read(3000); tree <- rpart(X22 ~ ., train, cp = 0.001)
+          tree <- prune(tree, tree$cptable[which.min(tree$cptable[, "xerror"]), "CP"])
+          mean(predict(tree, test, type = "class") != test$X22)
+        }}), 2)"""
+        print(run_r(f"set.seed(1); {setup}", "rowMeans(errors)", "data.frame(value)").result)
 
 
 def one_strong_feature(rows, seed):
@@ -116,18 +141,21 @@ def idle(fits, jobs):
         evaluators=Idle(),
         repeats=int(fits) // 10,
     )
+    peaks, me = {"own": 0, "workers": 0}, psutil.Process()
+
+    def watch():
+        while not time.sleep(0.05):
+            for process in (me, *me.children()):
+                with contextlib.suppress(psutil.Error):
+                    who = "own" if process is me else "workers"
+                    peaks[who] = max(peaks[who], process.memory_info().rss // 10**6)
+
+    threading.Thread(target=watch, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
-        started = time.process_time()
+        started = sum(me.cpu_times()[:4])
         repr(run_study(study, store=Path(folder, "idle.sqlite"), jobs=int(jobs)))
-        seconds = time.process_time() - started
-    own, workers = (
-        resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    seconds += workers.ru_utime + workers.ru_stime
-    print(
-        f"{int(fits):>7,} fits, {jobs} jobs: {1000 * seconds / int(fits):.2f} ms of CPU a fit, "
-        f"peak {own.ru_maxrss / 1024:.0f} MB, workers {workers.ru_maxrss / 1024:.0f} MB"
-    )
+        each = 1000 * (sum(me.cpu_times()[:4]) - started) / int(fits)
+    print(f"{int(fits):>7,} fits, {jobs} jobs: {each:.2f} ms of CPU a fit; peak MB {peaks}")
 
 
 def harness():

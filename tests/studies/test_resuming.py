@@ -91,10 +91,14 @@ def test_keys_are_the_same_in_a_fresh_process():
     script = (
         "import lacunar, lacunar.studies as s, lacunar.strategies as k\n"
         "names = lacunar.plugins().names(k.Imputer, k.SplitHandler)\n"
+        "class Plain(k.Imputer):\n"
+        "    name = 'plain'\n"
+        "    def fit(self, table, rng): pass\n"
+        "names.append(Plain())\n"
         "study = s.Study(data=['pima', 'waveform'], holes='mcar', strategies=names)\n"
         "keys = s.plan_study(study).keys"
     )
-    exec(script, here := {})
+    exec(script, here := {"__name__": "__main__"})
     there = subprocess.check_output([sys.executable, "-c", f"{script}\nprint(*keys)"], text=True)
     assert tuple(there.split()) == here["keys"]
 

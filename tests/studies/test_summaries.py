@@ -1,13 +1,16 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from tests.studies.helpers import Act, acting, recited, table
+from tests.studies.helpers import DEEDS, Act, acting, recited, table
 
 import lacunar
 from lacunar.strategies import Metric
 from lacunar.studies import Data, auc, auc_rows, binomial_test
+from lacunar.studies.text import table as text_table
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(3, 20))
@@ -154,3 +157,17 @@ def test_auc_and_its_variance_agree_with_the_definitions():
     wins = np.sign(scores[positive, None] - scores[~positive]) / 2 + 0.5
     delong = wins.mean(axis=1).var() / positive.sum() + wins.mean(axis=0).var() / (~positive).sum()
     assert auc_rows(positive, scores).var() / 300 == pytest.approx(delong)
+
+
+def test_a_warning_from_many_fits_is_issued_once(monkeypatch):
+    monkeypatch.setitem(DEEDS, "warn", lambda: warnings.warn("take care", stacklevel=1))
+    with pytest.warns(lacunar.DataWarning, match="in 8 fits: take care") as caught:
+        results = run(acting(Act(does="warn"), Act(does="warn", level=1)))
+    assert len(caught) == 1 and results.notes["fits"].tolist() == [4, 4]
+
+
+def test_metrics_that_do_not_fit_follow_in_a_second_table():
+    names = [f"a_long_name_for_metric_{i}" for i in range(6)]
+    cells = pd.DataFrame([["1", "mean", *"123456"]], columns=["#", "strategy", *names])
+    lines = text_table(cells, n_labels=2)
+    assert max(map(len, lines)) <= 80 and all(name in "".join(lines) for name in names)

@@ -16,6 +16,8 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
+from lacunar.strategies import Strategy
+
 _PLAIN = (str, bytes, int, float, complex, type(None), np.generic)
 _VALUES = (
     *_PLAIN,
@@ -99,6 +101,10 @@ class _Outline:
             return self.of((thing.__func__, thing.__self__))
         if hasattr(thing, "__wrapped__"):
             return self.of(thing.__wrapped__)
+        if _is_users(thing):
+            met = id(thing) in self.seen
+            self.seen[id(thing)] = thing
+            return self.of((type(thing), None if met else thing.__getstate__()))
         try:
             return hashlib.sha256(cloudpickle.dumps(thing)).hexdigest()
         except Exception:  # A lock or an open file: it has no value to compare.
@@ -119,13 +125,21 @@ class _Outline:
         )
 
 
+def _is_users(thing: Any) -> bool:
+    """A pickle of such an object would miss edits to its class, or differ in every process."""
+    cls = type(thing)
+    in_a_script = cls.__module__ == "__main__" or "<locals>" in cls.__qualname__
+    return in_a_script or isinstance(thing, Strategy)
+
+
 def _members(cls: type) -> dict[str, Any]:
     """A class's own methods and constants, without what Python and attrs add."""
     members = {}
     for name, member in sorted(vars(cls).items()):
         member = getattr(member, "fget", None) or getattr(member, "__func__", member)
         constant = isinstance(member, (*_PLAIN, tuple)) or attrs.has(type(member))
-        if not name.startswith("__") and (constant or isinstance(member, types.FunctionType)):
+        own = name == "__call__" or not name.startswith("__")
+        if own and (constant or isinstance(member, types.FunctionType)):
             members[name] = member
     return members
 

@@ -16,7 +16,7 @@ from lacunar.studies.standings import Standings
 from lacunar.studies.store import Store
 from lacunar.studies.tallies import Tally
 from lacunar.studies.text import summary_text
-from lacunar.studies.verdicts import verdict
+from lacunar.studies.verdicts import series, verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -147,14 +147,17 @@ class Results:
 
     def warn(self) -> None:
         """Issue each strategy's commonest warnings, once."""
-        for strategy, message, fits in self._warnings().to_numpy():
-            warn(f"{strategy}, in {fits:,} fit{'s' * (fits > 1)}: {message}")
+        for strategies, message, fits in self._warnings().to_numpy():
+            warn(f"{strategies}, in {fits:,} fit{'s' * (fits > 1)}: {message}")
 
     def _warnings(self) -> pd.DataFrame:
         warned = self.notes[self.notes["warn"].astype(bool)].rename(columns={"message": "warning"})
-        counts = warned.groupby(["strategy", "warning"], as_index=False)[["fits"]].sum()
+        counts = warned.groupby("warning", as_index=False).agg(
+            strategy=("strategy", lambda names: series([*names.unique()])), fits=("fits", "sum")
+        )
         counts = counts.sort_values("fits", ascending=False, kind="stable")
-        return counts.groupby("strategy").head(_WARNINGS_FOR_A_STRATEGY)
+        commonest = counts.groupby("strategy").head(_WARNINGS_FOR_A_STRATEGY)
+        return commonest[["strategy", "warning", "fits"]]
 
     def _tests(self, setting: Setting, entry: Entry, other: Entry, metric: str) -> Iterator[Any]:
         theirs = dict(self._store.rows(other.key, setting.repeats, metric))

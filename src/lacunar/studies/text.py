@@ -1,6 +1,7 @@
 """The summary for a terminal, in 80 columns."""
 
 import itertools
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -31,9 +32,9 @@ def summary_text(standings: Sequence[Standings]) -> str:
 
 def _setting(standings: Standings, with_verdict: bool) -> list[str]:
     lines = [*wrap(standings.setting.title), *wrap(standings.setting.caption), ""]
-    lines += table(display.ranking_cells(standings), first_optional=4)
+    lines += table(display.ranking_cells(standings), n_labels=2)
     if 0 < len(terms := display.term_cells(standings)) <= _MOST_TERM_ROWS:
-        lines += ["", "By term, with standard errors:", *table(terms, first_optional=3)]
+        lines += ["", "By term, with standard errors:", *table(terms, n_labels=2)]
     remarks = [*display.failure_lines(standings), *[verdict([standings])] * with_verdict]
     return lines + [""] * bool(remarks) + [line for each in remarks for line in wrap(each)]
 
@@ -48,16 +49,23 @@ def wrap(text: str, width: int = WIDTH) -> list[str]:
     return lines
 
 
-def table(cells: pd.DataFrame, first_optional: int | None = None) -> list[str]:
-    """Long names wrap. If that is not enough, optional columns go, from the last but one."""
+def table(cells: pd.DataFrame, n_labels: int = 1) -> list[str]:
+    """Long names wrap. Columns that still do not fit follow below, with the labels again."""
     columns = [[str(name), *cells.iloc[:, j]] for j, name in enumerate(cells.columns)]
-    while _excess(widths := _widths(columns)) > 0 and len(columns) > (first_optional or WIDTH) + 1:
-        del columns[-2]
-    is_name = [column[0] in _NAME_COLUMNS for column in columns]
+    shown = len(columns)
+    while _excess(widths := _widths(columns[:shown])) > 0 and shown > n_labels + 1:
+        shown -= 1
     while _excess(widths) > 0:
         widths[widths.index(max(widths))] -= 1
-    rows = zip(*columns, strict=True)
-    return [line for row in rows for line in _row(row, widths, is_name)]
+    is_name = [column[0] in _NAME_COLUMNS for column in columns[:shown]]
+    rows = zip(*columns[:shown], strict=True)
+    lines = [line for row in rows for line in _row(row, widths, is_name)]
+    if shown < len(columns):
+        lines += [
+            "",
+            *table(cells.iloc[:, [*range(n_labels), *range(shown, len(columns))]], n_labels),
+        ]
+    return lines
 
 
 def _widths(columns: list[list[str]]) -> list[int]:
@@ -85,7 +93,10 @@ def _row(cells: Sequence[str], widths: list[int], is_name: list[bool]) -> Iterat
 def _cell(text: str, width: int) -> list[str]:
     if _width(text) <= width and text.isprintable():
         return [text]
-    return wrap(text.replace("(", " (", 1), width)  # Settings go under their strategy's name.
+    first, *rest = re.split(r" (?=[+\[])", text, maxsplit=1)  # Before a learner or a caveat.
+    if _width(first) > width:
+        first = first.replace("(", " (", 1)  # Settings go under their strategy's name.
+    return [line for piece in (first, *rest) for line in wrap(piece, width)]
 
 
 def _width(text: str) -> int:

@@ -29,7 +29,7 @@ def verdict(standings: Sequence[Standings]) -> str:
         behind = ", and behind in none" * (count < len(entered))
         return f"Use {name}: it is clearly the best in {where.replace('all 2 ', 'both ')}{behind}."
     rest = [f"{other} in {n}" for other, n in others]
-    listed = _series([f"{name} is clearly the best in {count} of {settings}", *rest])
+    listed = series([f"{name} is clearly the best in {count} of {settings}", *rest])
     return f"There is no clear winner overall: {listed}."
 
 
@@ -48,10 +48,14 @@ def _of_one(standings: Standings) -> str:
             f"There is no clear winner: {best.name} has {quality}, but on too few trials to tell."
         )
     if all(place.behind.mean == place.behind.se == 0 for place in tied):
-        names = _series([place.name for place in standings.leaders])
+        names = series([_bare(place) for place in standings.leaders])
         return f"There is no clear winner: {names} share {quality}."
-    close = f"{_series([place.name for place in tied])} {'is' if len(tied) == 1 else 'are'}"
+    close = f"{series([_bare(place) for place in tied])} {'is' if len(tied) == 1 else 'are'}"
     return f"There is no clear winner: {best.name} has {quality}, but {close} within chance of it."
+
+
+def _bare(place: Standing) -> str:
+    return place.name.removesuffix(f" [{place.entry.caveat}]")
 
 
 def _failing(place: Standing) -> str:
@@ -59,7 +63,7 @@ def _failing(place: Standing) -> str:
     return f", though it failed in {failed:,} of {fits:,} fits" if failed else ""
 
 
-def _series(names: list[str]) -> str:
+def series(names: list[str]) -> str:
     if len(names) > _MOST_NAMED + 1:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
