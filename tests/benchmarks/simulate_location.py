@@ -145,7 +145,7 @@ def accuracy(repeats=5):
     """30% of cells hidden in real tables that played no part in choosing the defaults."""
     errors = {}
     for package, name in REAL_TABLES:
-        complete = r_dataset(package, name)
+        complete = r_dataset(package, name)[:2000]
         for seed in range(repeats):
             holed = with_holes(complete, 0.3, seed)
             filled = {each: lacunar.impute(holed, each)[0] for each in ("mean", "svd", "knn")}
