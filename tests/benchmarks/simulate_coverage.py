@@ -102,7 +102,7 @@ def trial(imputer, design, family, mechanism, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("imputers", nargs="*", default=["chained", "general-location"])
-    parser.add_argument("--tables", type=int, default=2000)
+    parser.add_argument("--tables", type=int, default=1000)
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     given = parser.parse_args()
     warnings.simplefilter("ignore", lacunar.DataWarning)

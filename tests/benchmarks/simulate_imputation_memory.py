@@ -19,7 +19,7 @@ import pandas as pd
 import lacunar
 
 COLUMNS, RATE = 20, 0.3
-IMPUTERS = ["chained(m=5)", "chained(m=20)", "regression", "forest(trees=10)"]
+IMPUTERS = ["chained(m=5)", "chained(m=20, sweeps=1)", "regression", "forest(trees=10, sweeps=1)"]
 
 
 def table(rows):

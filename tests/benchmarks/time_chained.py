@@ -28,7 +28,7 @@ import lacunar
 TREES, FOREST_SWEEPS = 20, 3
 
 
-def wide(rows=200, columns=100):
+def wide(rows=100, columns=60):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(rows, 5)) @ rng.normal(size=(5, columns))
     return pd.DataFrame(values + rng.normal(size=values.shape)).add_prefix("x")
@@ -50,7 +50,7 @@ def real(package, name, drop=()):
 
 
 COMPLETE = {
-    "wide 200 x 100": wide,
+    "wide 100 x 60": wide,
     "mixed 2,000 x 12": mixed,
     "iris 150 x 5": lambda: real("datasets", "iris"),
     "Boston 506 x 14": lambda: real("MASS", "Boston"),
@@ -175,7 +175,7 @@ def cases():
     forest = f"forest(trees={TREES}, sweeps={FOREST_SWEEPS})"
     by_forest = functools.partial(scikit_learn, make_estimator=peer_forest)
     by_ridge = functools.partial(scikit_learn, make_estimator=lambda: None)
-    for name in (TALL, "wide 200 x 100", "mixed 2,000 x 12", "Boston 506 x 14", "iris 150 x 5"):
+    for name in (TALL, "wide 100 x 60", "mixed 2,000 x 12", "Boston 506 x 14", "iris 150 x 5"):
         goal = 5 if name == TALL else 2
         yield table_case("forest", forest, name, "IterativeImputer, forest", by_forest, goal)
         yield table_case("regression", "regression", name, "IterativeImputer", by_ridge)

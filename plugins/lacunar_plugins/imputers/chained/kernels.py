@@ -109,10 +109,8 @@ def match(
         own = predictions[donor]
         # Only ties that reach past the k nearest need a second draw.
         if own == predictions[max(first - 1, 0)] or own == predictions[min(first + k, n - 1)]:
-            start, end = (
-                _reach(predictions, donor, -(k > 0)),
-                _reach(predictions, donor, int(k > 0)),
-            )
+            up = min(k, 1)  # For a literal, numba would compile `_reach` once more.
+            start, end = _reach(predictions, donor, -up), _reach(predictions, donor, up)
             donor = start + int((uniform[i] * k - place) * (end - start + 1))
         fill = values[donor]
         if abs(wanted[i] - own) > close:

@@ -44,7 +44,7 @@ class Regression:
 
         q, n = x.shape
         z = ((y - self.centre) * (1 / self.scale)).astype(np.float32)
-        error = rng.standard_normal(q)
+        error = rng.standard_normal(len(x))
         gram = cross_products(x)
         weights, variance, df = ridge(gram, x @ z, float(z @ z), n, crowding(q - 1, n), error)
         drawn = weights

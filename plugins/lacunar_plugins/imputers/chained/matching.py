@@ -67,7 +67,7 @@ class Donors:
         rows = np.arange(x.shape[1])
         fills = match(
             *_in_order(self.line.predict(x), rows, rows.astype(np.float64)),
-            rng.random(x.shape[1]),
+            rng.random(len(rows)),
             self.predictions,
             self.values,
             method.n_donors,

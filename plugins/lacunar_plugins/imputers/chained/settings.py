@@ -95,7 +95,7 @@ def _limit(column: Column, value: Any, default: float) -> float:
         return default
     try:
         if column.unit == "date":
-            return pd.Timestamp(value).timestamp()
+            return float(pd.Timestamp(value).timestamp())
         return pd.Timedelta(value).total_seconds() if column.unit == "duration" else float(value)
     except (TypeError, ValueError) as error:
         raise SettingsError(

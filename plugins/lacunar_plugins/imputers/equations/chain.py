@@ -55,12 +55,13 @@ def run_chains(planner: Planner, table: Table, m: int, rng: np.random.Generator)
     values = table.values.T.copy()
     plan, notes = planner.plan(table, values)
     max_donors = int(np.clip(table.n_rows // (2 * m), *_KEPT_DONORS))
-    sample = None
+    sample = np.empty((table.n_columns, 0))
+    n_equations = sum(len(stage.equations) for stage in plan.stages)
     fitted: dict[int, Fitted] = {}
     for stream in rng.spawn(m):
         np.copyto(values, table.values.T)
         fitted, trace = _train(plan, table, values, fitted, max_donors, stream)
-        if sample is None:
+        if len(fitted) < n_equations and not sample.size:
             sample = values.take(at_most(_SAMPLE_ROWS, np.arange(table.n_rows), stream), axis=1)
         model = ChainModel(plan, fitted, sample, draw_seed(stream))
         yield Draw(values.T, model, notes, trace if plan.draws else None)
@@ -113,10 +114,10 @@ def _sweep(
     model: Callable[[Equation], Fitted],
     rng: np.random.Generator,
 ) -> None:
-    holed = holes.any(axis=1).tolist()
+    holed = set(np.flatnonzero(holes.any(axis=1)).tolist())
     for stage in plan.stages:
         for equation in stage.equations:
-            if holed[equation.column]:
+            if equation.column in holed:
                 rows: Ints = holes[equation.column].nonzero()[0]
                 equation.fill(model(equation), values, rows, plan.scaling, rng)
         if stage.identity:

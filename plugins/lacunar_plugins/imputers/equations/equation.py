@@ -79,7 +79,8 @@ class Equation:
             ]
             means, held_out = zip(*encoded, strict=True)
             x = np.vstack([x, *held_out])
-        return Fitted(self.method.fit(x, y, rng, previous and previous.conditional), means)
+        start = previous.conditional if previous else None
+        return Fitted(self.method.fit(x, y, rng, start), means)
 
     def fill(
         self, fitted: Fitted, values: Floats, rows: Ints, scaling: Scaling, rng: np.random.Generator

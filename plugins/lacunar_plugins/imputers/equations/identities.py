@@ -11,7 +11,7 @@ from lacunar.storage import storable
 from lacunar.strategies import Note
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.identity_search import Relation, relations
-from lacunar_plugins.imputers.equations.joint import Block, JointNormal
+from lacunar_plugins.imputers.equations.joint import Block, JointNormal, inverse
 from lacunar_plugins.imputers.equations.terms import NUMBER, in_chunks
 
 Bounds = Mapping[int, tuple[float, float]]
@@ -133,7 +133,7 @@ def find_identities(
         usable = (n_levels == 0) | (n_levels == 2)
         if usable.sum() < 2:
             continue
-        covariance = np.linalg.inv(block.precision)
+        covariance = inverse(block.precision)
         explained = 1 - 1 / (covariance.diagonal() * block.precision.diagonal())
         precision = block.precision[np.ix_(usable, usable)]
         columns = block.terms.columns[usable]
@@ -181,7 +181,7 @@ def _variances(block: Block, covariance: Floats, derived: Ints, joint: JointNorm
     columns = block.terms.columns[kept]
     units = np.where(block.terms.levels[kept] == NUMBER, 1, joint.scaling.scale[columns])
     variances = np.ones(len(joint.n_levels))
-    variances[columns] = 1 / np.linalg.inv(covariance[np.ix_(kept, kept)]).diagonal() / units**2
+    variances[columns] = 1 / inverse(covariance[np.ix_(kept, kept)]).diagonal() / units**2
     return variances.clip(1e-3, 1)
 
 

@@ -77,7 +77,7 @@ def _perfect_fits(
     size = sum(len(rows) >= k + 2 + _SPARE_ROWS or not k for k, rows in enumerate(depths))
     while size:
         partners, rows = ranked[:size], depths[size - 1]
-        cells = x[np.ix_([j, *partners], rows[:: -(-len(rows) // _FITTED_ROWS)])]
+        cells = x[np.ix_(np.append(j, partners), rows[:: -(-len(rows) // _FITTED_ROWS)])]
         cells -= cells.mean(axis=1, keepdims=True)
         gram = cells @ cells.T
         ridge = 1e-13 * (1 + gram.trace()) * np.eye(size)

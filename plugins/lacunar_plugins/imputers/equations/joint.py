@@ -5,7 +5,7 @@ import itertools
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
 from lacunar_plugins.imputers.equations.neighbours import Neighbours
 from lacunar_plugins.imputers.equations.terms import (
@@ -69,12 +69,12 @@ class JointNormal:
         for block in self.blocks:
             for rows in in_chunks(np.arange(values.shape[1]), 4 * len(block.terms)):
                 x = block.terms.gather(values, rows, self.scaling)[1:]
-                holed = np.isnan(x).any(axis=1)
+                holed = np.asarray(np.isnan(x).any(axis=1))
                 if holed.any():
                     chunk = values[:, rows[0] : rows[-1] + 1]
                     self._write(block.expect(x.astype(np.float64), rng), block.terms, holed, chunk)
 
-    def _write(self, x: Floats, terms: Terms, holed: Floats, values: Floats) -> None:
+    def _write(self, x: Floats, terms: Terms, holed: Bools, values: Floats) -> None:
         starts = np.flatnonzero(np.diff(terms.columns, prepend=-1, append=-1)).tolist()
         for first, last in itertools.pairwise(starts):
             if holed[first]:
@@ -91,7 +91,11 @@ class JointNormal:
             reference = n_levels * (n_levels - 1) // 2 - levels.sum()
             levels, x = np.append(reference, levels), np.vstack([1 - x.sum(axis=0), x])
         # Rounding settles ties alike in any batch and on any scale.
-        return levels[x.round(6).argmax(axis=0)].astype(np.float64)
+        return np.asarray(levels[x.round(6).argmax(axis=0)], dtype=np.float64)
+
+
+def inverse(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrix), dtype=np.float64)
 
 
 def _lean(x: Floats, mean: Floats) -> Floats:
@@ -116,7 +120,7 @@ def _maximise(x: Floats, iterations: int) -> tuple[Floats, Floats]:
     mean, covariance, together = _pairwise(x)
     prior_rows = 2 * q * np.array([crowding(q, count) for count in together.mean(axis=0)])
     totals = np.sqrt(np.outer(n + prior_rows, n + prior_rows))
-    precision = np.linalg.inv(covariance)
+    precision = inverse(covariance)
     for _ in range(iterations):
         filled, spread = x - mean, np.zeros((q, q))
         condition(filled, precision, np.empty(0), spread)
@@ -124,7 +128,7 @@ def _maximise(x: Floats, iterations: int) -> tuple[Floats, Floats]:
         products = filled.T @ filled - n * np.outer(step, step) + spread + np.tril(spread, -1).T
         products += np.diag(prior_rows / precision.diagonal() + n * _LEAST_VARIANCE)
         mean, previous, covariance = mean + step, covariance, products / totals
-        precision = np.linalg.inv(covariance)
+        precision = inverse(covariance)
         if max(np.abs(step).max(), np.abs(covariance - previous).max()) < _TOLERANCE:
             break
     return mean, (precision + precision.T) / 2

@@ -1,4 +1,7 @@
-"""Compiled loops for terms, ridge regression and conditional normal distributions."""
+"""Compiled loops for terms, ridge regression and conditional normal distributions.
+
+`0 * q` is a zero that is no literal: numba would compile the callee again for a literal.
+"""
 
 import math
 

@@ -25,7 +25,8 @@ class Neighbours:
         """The strongest neighbours, until they have `n_terms` terms between them."""
         ranked = self._ranked[0][column]
         widths = self.coding.widths[ranked]
-        return ranked[np.cumsum(widths) - widths < n_terms]
+        nearest: Ints = ranked[np.cumsum(widths) - widths < n_terms]
+        return nearest
 
     def blocks(self, n_terms: int) -> list[Ints]:
         """All columns, in blocks of at most `n_terms` terms, with the strongest links kept."""
