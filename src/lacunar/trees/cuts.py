@@ -23,15 +23,14 @@ from lacunar.trees.layout import (
     Labels,
     Sorted,
     Tally,
+    index,
 )
 
 # The rows of the trail. Place `k` of each is about the cut after `k` cases.
-SCORES = 2
-RUNNING = 3
+SCORES, RUNNING = 2, 3
 # The rows of the work space: the observed cases, those ahead of the first, and all that count.
 _SEEN, _AHEAD, _WHOLE = range(3)
-_index = np.uint64  # An unsigned index spares the test for a negative one.
-_ONE = np.uint64(1)
+_ONE = index(1)
 
 
 @kernel
@@ -83,7 +82,7 @@ def search_cuts(
                     _score_axis(first, end, trail, axis, work)
                 top, tied = _highest(order, j, a, first, end, trail, work), tolerance[node] / 2
                 if top > gain[node, j] + tied:
-                    while trail[SCORES, _index(first)] < top - tied:
+                    while trail[SCORES, index(first)] < top - tied:
                         first += 1
                     gain[node, j], cut[node, j] = top, first
                     placed[node, j] = placing * (LEFT if holes_left else RIGHT)
@@ -94,8 +93,8 @@ def _weigh(
     order: Positions, j: int, a: int, n: int, fraction: Floats, mass: Floats, trail: Floats
 ) -> None:
     count = weight = 0.0
-    for k in range(_index(n)):
-        case = _index(order[_index(j), _index(a) + k] >> 1)
+    for k in range(index(n)):
+        case = index(order[index(j), index(a) + k] >> 1)
         count, weight = count + fraction[case], weight + mass[case]
         trail[COUNT, k + _ONE], trail[MASS, k + _ONE] = count, weight
 
@@ -105,9 +104,9 @@ def _sum_axis(
     order: Positions, j: int, a: int, n: int, amount: Floats, axis: int, trail: Floats
 ) -> float:
     total = 0.0
-    for k in range(_index(n)):
-        total += amount[_index(axis), _index(order[_index(j), _index(a) + k] >> 1)]
-        trail[_index(RUNNING + axis), k + _ONE] = total
+    for k in range(index(n)):
+        total += amount[index(axis), index(order[index(j), index(a) + k] >> 1)]
+        trail[index(RUNNING + axis), k + _ONE] = total
     return total
 
 
@@ -126,11 +125,11 @@ def _count_classes(
     """Note each case's place among the sums, and the mass of its class that comes before it."""
     for slot in range(SUMS, work.shape[1]):
         work[_SEEN, slot] = 0.0
-    for k in range(_index(n)):
-        case = _index(order[_index(j), _index(a) + k] >> 1)
+    for k in range(index(n)):
+        case = index(order[index(j), index(a) + k] >> 1)
         own = labels[k] = SUMS + label[case]
-        before = trail[RUNNING, k] = work[_SEEN, _index(own)]
-        work[_SEEN, _index(own)] = before + (mass[case] if len(mass) else 1.0)
+        before = trail[RUNNING, k] = work[_SEEN, index(own)]
+        work[_SEEN, index(own)] = before + (mass[case] if len(mass) else 1.0)
 
 
 @inline_kernel
@@ -138,9 +137,9 @@ def _allowed(n: int, trail: Floats, work: Floats, min_leaf: float) -> tuple[int,
     """The range of cuts that leave enough rows on each side. Where holes are placed, the cut
     after the last case parts them from the rest."""
     first, end, ahead = 1, n + 1, work[_AHEAD, COUNT]
-    while first < end and ahead + trail[COUNT, _index(first)] < min_leaf:
+    while first < end and ahead + trail[COUNT, index(first)] < min_leaf:
         first += 1
-    while first < end and ahead + trail[COUNT, _index(end - 1)] > work[_WHOLE, COUNT] - min_leaf:
+    while first < end and ahead + trail[COUNT, index(end - 1)] > work[_WHOLE, COUNT] - min_leaf:
         end -= 1
     return first, end
 
@@ -148,10 +147,10 @@ def _allowed(n: int, trail: Floats, work: Floats, min_leaf: float) -> tuple[int,
 @inline_kernel
 def _score_axis(first: int, end: int, trail: Floats, axis: int, work: Floats) -> None:
     """Add the fall in squared error along one axis, times the masses of both sides."""
-    whole, row, later = work[_WHOLE, MASS], _index(RUNNING + axis), axis > 0
+    whole, row, later = work[_WHOLE, MASS], index(RUNNING + axis), axis > 0
     mean = work[_WHOLE, SUMS + axis] / whole
     offset = work[_AHEAD, SUMS + axis] - work[_AHEAD, MASS] * mean
-    for k in range(_index(first), _index(end)):
+    for k in range(index(first), index(end)):
         excess = trail[row, k] + offset - trail[MASS, k] * mean
         trail[SCORES, k] = whole * excess * excess + (trail[SCORES, k] if later else 0.0)
 
@@ -169,8 +168,8 @@ def _score_classes(
         on_right += _term(work[_WHOLE, slot] - work[_AHEAD, slot], entropy, unit, logs)
         base += _term(work[_WHOLE, slot], entropy, unit, logs)
     if not entropy:
-        for k in range(_index(end - 1)):
-            w, own = trail[MASS, k + _ONE] - trail[MASS, k], _index(labels[k])
+        for k in range(index(end - 1)):
+            w, own = trail[MASS, k + _ONE] - trail[MASS, k], index(labels[k])
             middle = 2 * (trail[RUNNING, k] + work[_AHEAD, own]) + w
             on_left, on_right = (
                 on_left + w * middle,
@@ -182,8 +181,8 @@ def _score_classes(
             ) + on_right * left
         return
     change = on_left + on_right - base + _term(whole, True, unit, logs)
-    for k in range(_index(end - 1)):
-        w, own = trail[MASS, k + _ONE] - trail[MASS, k], _index(labels[k])
+    for k in range(index(end - 1)):
+        w, own = trail[MASS, k + _ONE] - trail[MASS, k], index(labels[k])
         here, left = trail[RUNNING, k] + work[_AHEAD, own], ahead + trail[MASS, k + _ONE]
         there, right = work[_WHOLE, own] - here, whole - left
         change += (_term(here + w, True, unit, logs) - _term(here, True, unit, logs)) + (
@@ -198,15 +197,15 @@ def _highest(
     order: Positions, j: int, a: int, first: int, end: int, trail: Floats, work: Floats
 ) -> float:
     """Turn the scores into gains, zero between equal values, and return the highest."""
-    ahead, whole, top = work[_AHEAD, MASS], work[_WHOLE, MASS], 0
-    for k in range(_index(first), _index(end)):
+    ahead, whole, top = work[_AHEAD, MASS], work[_WHOLE, MASS], np.int64(0)
+    for k in range(index(first), index(end)):
         product = (ahead + trail[MASS, k]) * (whole - ahead - trail[MASS, k])
         gain = trail[SCORES, k] / product
-        is_cut = order[_index(j), _index(a) + k] & 1 & (product > LIGHTEST * whole * whole)
+        is_cut = order[index(j), index(a) + k] & 1 & (product > LIGHTEST * whole * whole)
         gain = trail[SCORES, k] = gain if is_cut else 0.0
         # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
         top = max(top, np.float64(gain).view(np.int64))
-    return np.int64(top).view(np.float64)  # type: ignore[no-any-return]
+    return np.int64(top).view(np.float64)
 
 
 @kernel
@@ -214,5 +213,5 @@ def _term(x: float, entropy: bool, unit: bool, logs: Floats) -> float:
     if not entropy:
         return x * x
     if unit:
-        return logs[_index(x)]  # type: ignore[return-value]
+        return logs[index(x)]  # type: ignore[no-any-return]
     return x * math.log(x) if x > 0 else 0.0

@@ -180,7 +180,7 @@ class _Grower:
         self, splits: Splits, stored: Stored, nodes: _Generation, sides: Sides, tree: Ints
     ) -> tuple[Floats, int]:
         """The handler's weights for the cases without a side, and how many it divides."""
-        waiting = np.empty((3, len(sides) + 1), np.int64)
+        waiting = np.empty((3, len(sides) - np.count_nonzero(sides) + 1), np.int64)
         n = moves.find_holes(splits.ranges, splits.forced, nodes.rows, sides, waiting)
         holes = Holes(self._sample.table, waiting[1, :n], waiting[2, :n], _locked(splits.sent))
         routed, n_divided = self._router.route(stored, holes)

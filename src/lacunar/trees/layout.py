@@ -4,7 +4,7 @@ A *case* is a training row, or a fraction of one, at a node. Cases are renumbere
 so that a node's are adjacent, which keeps the kernels' reads close together.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from lacunar.arrays import Bools, Floats, Ints
 from lacunar.trees.contract import Positions, Sides
 
 Labels = NDArray[np.uint16]
+# An unsigned index spares a kernel the test for a negative one.
+index: Any = np.uint64
 
 
 class Sorted(NamedTuple):

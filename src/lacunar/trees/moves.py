@@ -17,9 +17,8 @@ from lacunar.trees.layout import (
     Sorted,
     Splits,
     Tally,
+    index,
 )
-
-_index = np.uint64
 
 
 @kernel
@@ -28,7 +27,7 @@ def list_rows(values: Floats, ranked: Ints, order: Positions, spans: Ints) -> No
     for j in range(len(values)):
         last, n = np.nan, 0
         for row in ranked[j]:
-            value = values[j, _index(row)]
+            value = values[j, index(row)]
             if value == np.inf:
                 break
             order[j, n] = 2 * row + (value != last)
@@ -68,10 +67,10 @@ def summarise(
     totals, value, risk, tolerance, is_open = tally
     n_open = 0
     for node in range(len(risk)):
-        a, b = _index(bounds[node]), _index(bounds[node + 1])
+        a, b = index(bounds[node]), index(bounds[node + 1])
         count = weight = 0.0 if len(mass) else float(b - a)
         for case in range(a, b if len(mass) else a):
-            mass[case] = fraction[case] * (row_mass[_index(rows[case])] if len(row_mass) else 1.0)
+            mass[case] = fraction[case] * (row_mass[index(rows[case])] if len(row_mass) else 1.0)
             count, weight = count + fraction[case], weight + mass[case]
         totals[node, COUNT], totals[node, MASS] = count, weight
         if criteria.is_classes:
@@ -102,9 +101,9 @@ def _sum_classes(
     value: Floats,
 ) -> float:
     for case in range(a, b):
-        own = _index(np.int64(y[_index(rows[case])]))
+        own = index(np.int64(y[index(rows[case])]))
         w = mass[case] if len(mass) else 1.0
-        value[_index(node), own] += w
+        value[index(node), own] += w
         if len(label):
             label[case] = own
         for axis in range(len(amount)):
@@ -135,7 +134,7 @@ def _sum_numbers(
 ) -> float:
     origin, total, squares, drift = y[rows[a]], 0.0, 0.0, 0.0
     for case in range(a, b):
-        amount[0, case] = y[_index(rows[case])] - origin
+        amount[0, case] = y[index(rows[case])] - origin
         total += amount[0, case] * (mass[case] if len(mass) else 1.0)
     shift = total / totals[node, MASS]
     for case in range(a, b):
@@ -190,8 +189,8 @@ def apply_splits(
         a, b = spans[node, j, 0], spans[node, j, 1]
         side, cut, left, right = 0, a + best.cut[node, j], 0.0, 0.0
         for i in range(a, b):
-            entry = order[_index(j), _index(i)]
-            case = _index(entry >> 1)
+            entry = order[index(j), index(i)]
+            case = index(entry >> 1)
             if not unordered[j]:
                 side = LEFT if i < cut else RIGHT
             elif entry & 1:
@@ -222,10 +221,10 @@ def find_holes(ranges: Ints, forced: Sides, rows: Positions, sides: Sides, found
     n = 0
     for split in range(len(ranges)):
         side = forced[split]
-        for case in range(_index(ranges[split, 0]), _index(ranges[split, 1])):
+        for case in range(index(ranges[split, 0]), index(ranges[split, 1])):
             if side:
                 sides[case] += side * (sides[case] == 0)
-            found[0, _index(n)], found[1, _index(n)], found[2, _index(n)] = case, rows[case], split
+            found[0, index(n)], found[1, index(n)], found[2, index(n)] = case, rows[case], split
             n += sides[case] == 0
     return n
 
@@ -249,17 +248,17 @@ def send(
         first_hole = hole
         for branch in range(2):
             hole, wanted = first_hole, RIGHT if branch else LEFT
-            for case in range(_index(ranges[split, 0]), _index(ranges[split, 1])):
+            for case in range(index(ranges[split, 0]), index(ranges[split, 1])):
                 side = sides[case]
-                share = routed[_index(hole), _index(branch)] * (side == 0) + (side == wanted)
+                share = routed[index(hole), index(branch)] * (side == 0) + (side == wanted)
                 hole += side == 0
                 if len(old_fraction):
                     share *= old_fraction[case]
                 if len(fraction):
-                    fraction[_index(n)] = share
-                rows[_index(n)] = old_rows[case]
-                goes = np.int64(share > 1e-200)  # Any less, and its square would vanish.
-                entries[_index(branch), case] = (2 * n + 2) * goes - 2
+                    fraction[index(n)] = share
+                rows[index(n)] = old_rows[case]
+                goes = 1 * (share > 1e-200)  # Any less, and its square would vanish.
+                entries[index(branch), case] = (2 * n + 2) * goes - 2
                 n += goes
             bounds[2 * split + branch + 1] = n
 
@@ -275,20 +274,20 @@ def inherit(
     """
     old_order, old_spans = parents
     order, spans = new
-    for j in range(_index(len(order))):
-        for i in range(_index(old_spans[0, j, 0]), _index(old_spans[-1, j, 1])):
+    for j in range(index(len(order))):
+        for i in range(index(old_spans[0, j, 0]), index(old_spans[-1, j, 1])):
             copy[i] = old_order[j, i]
         n = node = 0
         for parent in range(len(old_spans)):
-            a, b = _index(old_spans[parent, j, 0]), _index(old_spans[parent, j, 1])
-            for branch in range(_index(len(entries))):
+            a, b = index(old_spans[parent, j, 0]), index(old_spans[parent, j, 1])
+            for branch in range(index(len(entries))):
                 spans[node, j, 0], risen = n, 1
                 for i in range(a, b if is_open[node] else a):
-                    entry = entries[branch, _index(copy[i] >> 1)]
+                    entry = entries[branch, index(copy[i] >> 1)]
                     risen |= copy[i] & 1
-                    order[j, _index(n)] = entry | risen
+                    order[j, index(n)] = entry | risen
                     skipped = entry >> 31
                     n += 1 + skipped
                     risen &= skipped
-                spans[node, j, 1], order[j, _index(n)] = n, 1
+                spans[node, j, 1], order[j, index(n)] = n, 1
                 node += 1

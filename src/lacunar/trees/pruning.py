@@ -4,10 +4,8 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
-from lacunar.trees.layout import TIED_SHARES
+from lacunar.trees.layout import TIED_SHARES, index
 from lacunar.trees.nodes import Nodes
-
-_index = np.uint64
 
 
 def complexities(split_of: Ints, node_of: Ints, risk: Floats) -> tuple[Floats, Floats]:
@@ -120,10 +118,10 @@ def _restore(
     for split in turns:
         node = node_of[split]
         for child in range(n_roots + 2 * split, n_roots + 2 * split + 2):
-            for piece in range(_index(first[child]), _index(first[child] + below[child])):
+            for piece in range(index(first[child]), index(first[child] + below[child])):
                 row = owner[piece]
                 for k in range(value.shape[1]):
-                    guess[_index(row), k] += weight[piece] * (value[child, k] - value[node, k])
+                    guess[index(row), k] += weight[piece] * (value[child, k] - value[node, k])
                 _revise(guess, truth, mass, row, loss, changes, step_of[split])
 
 
@@ -131,11 +129,11 @@ def _restore(
 def _revise(
     guess: Floats, truth: Floats, mass: Floats, row: int, loss: Floats, changes: Floats, step: int
 ) -> None:
-    at = _index(row)
+    at = index(row)
     if guess.shape[1] == 1:
         new = (guess[at, 0] - truth[at]) * (guess[at, 0] - truth[at])
     else:
-        right, wrong = _index(truth[at]), False
+        right, wrong = index(truth[at]), False
         for k in range(guess.shape[1]):  # A tie goes to the first class, whatever the rounding.
             wrong |= guess[at, k] - guess[at, right] > TIED_SHARES * (1 - 2 * (k < truth[at]))
         new = 1.0 * wrong

@@ -32,7 +32,8 @@ class Searcher:
         self._sample, self._router = sample, router
         self._ranked = (~sample.unordered).nonzero()[0]
         self._unordered = sample.unordered.nonzero()[0]
-        (n_classes, n_axes), room = sample.corners.shape, len(sample.used) + 1
+        n_classes, n_axes = sample.corners.shape
+        room = max(sample.lists.spans[0, self._ranked, 1].tolist(), default=0) + 1
         self.width = SUMS + (n_axes or n_classes)
         self._work = np.empty((4, self.width))
         self._trail = np.empty((RUNNING + max(n_axes, 1), room))

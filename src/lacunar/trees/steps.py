@@ -5,9 +5,8 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import kernel
 from lacunar.trees.contract import Positions
-from lacunar.trees.layout import TIED_SHARES
+from lacunar.trees.layout import TIED_SHARES, index
 
-_index = np.uint64
 _BLOCK = 256
 
 
@@ -48,32 +47,32 @@ def advance(
     n_stuck = 0
     for start in range(0, len(moving), _BLOCK):
         n, end = 0, min(start + _BLOCK, len(moving))
-        for i in range(_index(start), _index(end)):
-            piece = stuck[3, _index(n)] = moving[i]
-            node = pieces[1, _index(piece)]
-            at = split_of[_index(node)]
-            pieces[1, _index(piece)] = at if at >= 0 else ~node
+        for i in range(index(start), index(end)):
+            piece = stuck[3, index(n)] = moving[i]
+            node = pieces[1, index(piece)]
+            at = split_of[index(node)]
+            pieces[1, index(piece)] = at if at >= 0 else ~node
             n += at >= 0
         while n:
             n, n_before = 0, n
-            for i in range(_index(n_before)):
-                piece = stuck[3, _index(n)] = stuck[3, i]
-                split = _index(pieces[1, _index(piece)])
-                x = values[_index(column[split]), _index(pieces[0, _index(piece)])]
-                way = np.int64(x >= threshold[split]) + 2 * np.int64(x != x)
+            for i in range(index(n_before)):
+                piece = stuck[3, index(n)] = stuck[3, i]
+                split = index(pieces[1, index(piece)])
+                x = values[index(column[split]), index(pieces[0, index(piece)])]
+                way = (x >= threshold[split]) + 2 * (x != x)
                 if threshold[split] != threshold[split] and x == x:
-                    low, size = starts[split], starts[split + _index(1)] - starts[split]
+                    low, size = starts[split], starts[split + index(1)] - starts[split]
                     while size > 1:
-                        low += (size >> 1) * (items[_index(low + (size >> 1))] >> 1 <= np.int64(x))
+                        low += (size >> 1) * (items[index(low + (size >> 1))] >> 1 <= np.int64(x))
                         size -= size >> 1
-                    way = items[_index(low)] & 1 if items[_index(low)] >> 1 == np.int64(x) else 2
-                at = pieces[1, _index(piece)] = onward[split, _index(way)]
+                    way = items[index(low)] & 1 if items[index(low)] >> 1 == np.int64(x) else 2
+                at = pieces[1, index(piece)] = onward[split, index(way)]
                 n += at >= 0
-        for i in range(_index(start), _index(end)):
-            piece = stuck[0, _index(n_stuck)] = moving[i]
-            node = pieces[1, _index(piece)] = ~pieces[1, _index(piece)]
-            at = stuck[2, _index(n_stuck)] = split_of[_index(node)]
-            stuck[1, _index(n_stuck)] = pieces[0, _index(piece)]
+        for i in range(index(start), index(end)):
+            piece = stuck[0, index(n_stuck)] = moving[i]
+            node = pieces[1, index(piece)] = ~pieces[1, index(piece)]
+            at = stuck[2, index(n_stuck)] = split_of[index(node)]
+            stuck[1, index(n_stuck)] = pieces[0, index(piece)]
             n_stuck += at >= 0
     return n_stuck
 
@@ -109,7 +108,7 @@ def branch(
 def add_values(rows: Ints, nodes: Ints, weight: Floats, value: Floats, out: Floats) -> None:
     for i in range(len(rows)):
         for k in range(value.shape[1]):
-            out[_index(rows[i]), k] += weight[i] * value[_index(nodes[i]), k]
+            out[index(rows[i]), k] += weight[i] * value[index(nodes[i]), k]
 
 
 @kernel

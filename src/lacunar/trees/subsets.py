@@ -8,8 +8,6 @@ Beyond that, levels are ordered along the first principal component of their cla
 
 import math
 
-import numpy as np
-
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees.contract import LEFT, RIGHT, Positions
@@ -26,11 +24,11 @@ from lacunar.trees.layout import (
     Labels,
     Sorted,
     Tally,
+    index,
 )
 
 EXACT_LEVELS = 16
 _POWER_STEPS = 30
-_index = np.uint64
 
 
 @kernel
@@ -93,9 +91,9 @@ def search_subsets(
 def _find_ends(order: Positions, j: int, a: int, b: int, ends: Ints) -> int:
     """Note where each level's run of cases ends, and return the number of levels."""
     n = 0
-    for i in range(_index(a + 1), _index(b + 1)):
-        if order[_index(j), i] & 1:
-            ends[_index(n)] = i
+    for i in range(index(a + 1), index(b + 1)):
+        if order[index(j), i] & 1:
+            ends[index(n)] = i
             n += 1
     return n
 
@@ -118,27 +116,25 @@ def _group(
     for k in range(len(whole)):
         whole[k] = 0.0
     for level in range(n):
-        start, end = _index(ends[level - 1] if level else a), _index(ends[level])
+        start, end = index(ends[level - 1] if level else a), index(ends[level])
         count = weight = 0.0 if len(mass) else float(end - start)
         for i in range(start, end if len(mass) else start):
-            case = _index(order[_index(j), i] >> 1)
+            case = index(order[index(j), i] >> 1)
             count, weight = count + fraction[case], weight + mass[case]
         groups[level, COUNT], groups[level, MASS] = count, weight
         for axis in range(len(amount)):
             total = 0.0
             for i in range(start, end):
-                total += amount[_index(axis), _index(order[_index(j), i] >> 1)]
+                total += amount[index(axis), index(order[index(j), i] >> 1)]
             groups[level, SUMS + axis] = total
         if len(label):
             for k in range(SUMS, len(whole)):
-                groups[_index(level), _index(k)] = 0.0
+                groups[index(level), index(k)] = 0.0
             for i in range(start, end):
-                case = _index(order[_index(j), i] >> 1)
-                groups[_index(level), _index(SUMS + label[case])] += (
-                    mass[case] if len(mass) else 1.0
-                )
+                case = index(order[index(j), i] >> 1)
+                groups[index(level), index(SUMS + label[case])] += mass[case] if len(mass) else 1.0
         for k in range(len(whole)):
-            whole[k] += groups[_index(level), k]
+            whole[k] += groups[index(level), k]
 
 
 @inline_kernel

@@ -80,7 +80,7 @@ def _without_weights(
     if isinstance(weights, pd.Series):
         if not weights.index.equals(frame.index):
             raise DataError("weights has another index than the table. Align it, or give an array.")
-        if weights.name != target and weights.equals(frame.get(weights.name)):
+        if weights.name != target and weights.name in frame and weights.equals(frame[weights.name]):
             del frame[weights.name]
     return frame, weights
 

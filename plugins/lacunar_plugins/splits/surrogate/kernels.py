@@ -129,12 +129,12 @@ def _cut_margin(
     order: Positions, j: int, a: int, b: int, first: int, end: int, running: Floats
 ) -> float:
     """By how much the weight that the best cut sends the right way exceeds the rest."""
-    balance, top = running[b - a], 0
+    balance, top = running[b - a], np.int64(0)
     for k in range(_index(first), _index(end)):
         margin = abs(2 * running[k] - balance) * (order[_index(j), _index(a) + k] & 1)
         # Positive floats rank as their bits do, and only a maximum of integers is vectorised.
         top = max(top, np.float64(margin).view(np.int64))
-    return np.int64(top).view(np.float64)  # type: ignore[no-any-return]
+    return np.int64(top).view(np.float64)
 
 
 @inline_kernel
