@@ -16,7 +16,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table().to_csv("table.csv", index=False)
     table().assign(y="yes").to_csv("one-class.csv", index=False)
-    table().assign(a=np.inf).to_csv("infinite.csv", index=False)
+    table().fillna({"a": np.inf}).to_csv("infinite.csv", index=False)
     Path("empty.csv").touch()
 
 

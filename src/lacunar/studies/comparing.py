@@ -1,18 +1,21 @@
 """The ways in: `compare`, `run_study` and `read_results`."""
 
+import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import attrs
 
 from lacunar.atomic import PathLike
-from lacunar.errors import SettingsError
+from lacunar.errors import SettingsError, unknown
 from lacunar.studies.planning import plan_study
 from lacunar.studies.results import Results
 from lacunar.studies.running import run_plan
 from lacunar.studies.store import Store
-from lacunar.studies.study import Data, Study, build, listed
+from lacunar.studies.study import Data, Study, listed
 from lacunar.tables import Amputation
+
+_DESIGN = ("repeats", "folds", "stratify", "ampute_test", "metric", "time_limit", "name")
 
 
 def compare(
@@ -42,15 +45,17 @@ def compare(
     """
     if strategies is not None and not (strategies := listed(strategies)):
         raise SettingsError("strategies is empty. Name some, or leave it out for the usual ones.")
-    study = build(
-        Study,
-        design,
+    for key in design.keys() - _DESIGN:
+        options = inspect.signature(compare).parameters.keys() - {"design"}
+        raise unknown("option", key, sorted({*options, *_DESIGN}))
+    study = Study(
         data=Data(data, target, task=task, ignore=ignore, group=group, test=test),
         holes=holes_of(ampute, rate),
         strategies=strategies,
         learners=learner,
         evaluators=evaluator,
         seed=seed,
+        **design,
     )
     return run_study(study, store=store, jobs=jobs)
 

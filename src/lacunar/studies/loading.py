@@ -81,13 +81,17 @@ def _rows(frame: pd.DataFrame, test: pd.DataFrame | None, data: Data) -> Rows:
             raise SettingsError("A test set or a task needs a target. Name the column to predict.")
         return Rows(tables.to_predictors(frame, data.ignore), groups=groups)
     table, target = tables.split_target(frame, data.target, data.task, data.ignore)
+    if table.holes.all():
+        raise DataError("No predictor has a value, so there is nothing to learn from.")
     if test is None:
         return Rows(table, target, groups=groups)
 
     test = _thresholded(test, data.thresholds)
     held_out = tables.match_rows(test, table.columns)
     values = np.concatenate([table.values, held_out.values])
-    target = _extended(target, test.iloc[:, tables.find_column(test, data.target)])
+    if target.column.name not in (names := [str(label) for label in test.columns]):
+        raise DataError(f"The test set lacks the target {target.column.name!r}. Add that column.")
+    target = _extended(target, test.iloc[:, names.index(target.column.name)])
     return Rows(table.with_values(values), target, len(test))
 
 

@@ -228,7 +228,7 @@ class _Planner:
             generated=design.source.generate is not None,
             repeats=int(repeats),
             folds=int(design.folds),
-            caption=_caption(design, trial, repeats),
+            caption=_caption(design, trial, int(repeats)),
             metrics=tuple(sorted(metrics, key=lambda metric: metric.name != self.study.metric)),
             entries=tuple(entries),
         )

@@ -1,6 +1,7 @@
 """What a study is, as the user describes it. `planning` checks it and turns it into work."""
 
 import os
+import reprlib
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ def listed(items: Any) -> tuple[Any, ...]:
 def _typed(kind: Any, noun: str) -> Any:
     def validate(instance: Any, field: Any, value: Any) -> None:
         if value is not None and not isinstance(value, kind):
-            raise SettingsError(f"{field.name} must be {noun}, not {value!r}.")
+            raise SettingsError(f"{field.name} must be {noun}, not {reprlib.repr(value)}.")
 
     return validate
 
@@ -71,6 +72,10 @@ class Data:
     """Columns to make binary: whether the value is above the given one."""
     read: Mapping[str, Any] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
     """Options for `lacunar.read`."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.target is not None and self.target in (self.group, *self.ignore):
+            raise SettingsError(f"The target {self.target!r} cannot be ignored, or be the group.")
 
 
 @attrs.frozen

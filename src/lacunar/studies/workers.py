@@ -154,17 +154,20 @@ class _Worker:
         """The next answer. Time that the worker spends importing and compiling is added."""
         deadline, loading = time.monotonic() + seconds, 0.0
         while True:
-            if not self._connection.poll(_POLL_SECONDS):
-                if not self.process.is_alive():  # A child of its own may hold the pipe open.
-                    raise EOFError
-                if time.monotonic() > deadline + min(loading, _MOST_LOADING_SECONDS):
-                    raise TimeoutError
-            elif isinstance(message := self._connection.recv(), float):
-                loading += message
-                if loading > _MOST_LOADING_SECONDS + seconds:
-                    raise TimeoutError
-            elif not isinstance(message, str):
-                return message
-            elif message not in self._said:
-                self._said.add(message)
-                logging.getLogger("lacunar").info(message)
+            if self._connection.poll(_POLL_SECONDS):
+                message = self._connection.recv()
+                if isinstance(message, float):
+                    loading += message
+                elif isinstance(message, str):
+                    self._say_once(message)
+                else:
+                    return message
+            elif not self.process.is_alive():  # A child of its own may hold the pipe open.
+                raise EOFError
+            if time.monotonic() > deadline + min(loading, _MOST_LOADING_SECONDS):
+                raise TimeoutError
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            logging.getLogger("lacunar").info(message)

@@ -122,12 +122,27 @@ def test_any_learner_and_imputer_from_scikit_learn():
         ({"strategies": "native(learner=linear)"}, "does not take holes"),
         ({"strategies": []}, "strategies is empty"),
         ({"repeat": 2}, "Did you mean 'repeats'"),
+        ({"learners": "linear"}, "Did you mean 'learner'"),
+        ({"ignore": "y"}, "cannot be ignored"),
         ({"jobs": 0}, "jobs must be"),
     ],
 )
 def test_refusals(options, message):
     with pytest.raises(lacunar.SettingsError, match=message):
         lacunar.compare(table(), "y", **options)
+
+
+def test_numpy_numbers_are_settings_too():
+    two = np.int64(2)
+    options = {"seed": two, "repeats": two, "folds": two, "rate": np.float32(0.25)}
+    assert len(lacunar.compare(table(), "y", "median", **options).times) == 4
+
+
+def test_data_that_cannot_be_scored_is_refused():
+    with pytest.raises(lacunar.DataError, match="test set lacks the target"):
+        lacunar.compare(table(), "y", test=table().drop(columns="y"))
+    with pytest.raises(lacunar.DataError, match="No predictor has a value"):
+        lacunar.compare(table(rate=1), "y")
 
 
 def test_a_table_without_holes_is_pointed_out():
