@@ -96,6 +96,17 @@ def test_a_sheet_keeps_its_cells_and_its_text(cli):
     assert [(c.value, c.data_type) for c in sheet[4]] == [("008", "s"), (2, "n"), ("=A1", "s")]
 
 
+def test_a_sheet_that_holds_numbers_and_dates_as_text_is_filled_likewise(cli):
+    cells = {"x": ["1,5", None, "3,5"], "day": ["13/01/2024", None, "15/01/2024"], "k": [1, 2, 3]}
+    lacunar.write(pd.DataFrame(cells), "in.xlsx")
+    cli("impute", "in.xlsx", *MEDIAN, "-o", "out.xlsx")
+    assert [c.value for c in openpyxl.load_workbook("out.xlsx").active[3]] == [
+        "2,5",
+        "14/01/2024",
+        2,
+    ]
+
+
 @pytest.mark.parametrize("m", [1, 2])
 @pytest.mark.parametrize(("suffix", "hole"), [("sav", 9), ("dta", "a")])
 def test_a_labelled_file_keeps_its_codes_and_labels(cli, suffix, hole, m):

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from lacunar.arrays import Floats
@@ -141,7 +142,9 @@ def _identifies_rows(n_distinct: int, n_observed: int) -> bool:
 def _numbers(series: pd.Series, unit: Unit) -> Floats:
     measured: Any = series
     if unit == "date":
-        measured = pd.to_datetime(series, format="ISO8601", utc=True) - pd.Timestamp(
+        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
+            measured = pa.array(series.array).to_pandas(date_as_object=False)  # Not cell by cell.
+        measured = pd.to_datetime(measured, format="ISO8601", utc=True) - pd.Timestamp(
             0, unit="s", tz="UTC"
         )
     if unit != "number":

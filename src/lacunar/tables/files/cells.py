@@ -19,12 +19,14 @@ from lacunar.tables.files.numbers import Marks, NumberStyle, matches
 from lacunar.tables.files.options import Reading, kind_option, marker_option, option
 from lacunar.tables.series import FEW_WORDS, SCALE_POINTS
 
+Style = NumberStyle | str | None
+"""How a column's numbers were written, or the format of its dates."""
+
 
 @attrs.frozen
 class Parsed:
     values: Any
-    style: NumberStyle | str | None = None
-    """How the numbers were written, or the format of the dates."""
+    style: Style = None
 
 
 class Cells:
@@ -189,7 +191,7 @@ class Cells:
             + (title if self._words[0].as_py() == word else "")
         )
 
-    def _parsed(self, values: Any, style: NumberStyle | str | None = None) -> Parsed:
+    def _parsed(self, values: Any, style: Style = None) -> Parsed:
         """Spread one value a word over the rows."""
         self._note_markers(self._usual | self._own)
         positions = pa.array(np.cumsum(self._present) - 1, mask=~self._present)
@@ -224,3 +226,13 @@ class Cells:
         if len(merged):
             sentence = "Levels that differ only by spaces around them were read as one: {}."
             self.notes.add(sentence, self.name, repr(merged[0].as_py()))
+
+
+def spell(values: pd.Series, style: Style, observed: list[str]) -> list[str]:
+    """Values as text in a column's style, of which `observed` are examples."""
+    if isinstance(style, str) and values.dtype.kind == "M":
+        return dates.spell(values, style, max(observed, key=len, default=""))
+    if values.dtype.kind in "iuf":
+        style = style if isinstance(style, NumberStyle) else NumberStyle()
+        return style.spell(values.tolist(), observed)
+    return [str(value) for value in values]

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lacunar.errors import DataError, listing
 from lacunar.tables.files import markers
-from lacunar.tables.files.cells import Cells, Parsed
+from lacunar.tables.files.cells import Cells, Parsed, Style
 from lacunar.tables.files.grid import Grid
 from lacunar.tables.files.notes import Notes
 from lacunar.tables.files.numbers import Marks, NumberStyle, to_pandas
@@ -21,7 +21,6 @@ from lacunar.tables.frames import IGNORED, find_name
 
 _THREADED_ROWS = 50_000
 _ASIDE = ("identifier", "ignore")
-Style = NumberStyle | str | None
 
 
 class Declarations:

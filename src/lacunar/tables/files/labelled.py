@@ -183,7 +183,8 @@ def _storable(series: pd.Series) -> pd.Series:
         return series if plain else series.astype("Float64").astype(np.float64)
     if kind == "M" and series.dt.tz:
         return series.dt.tz_convert(None)
-    return pd.Series(series.dt.total_seconds()) if kind == "m" else series
+    stored: pd.Series = series.dt.total_seconds() if kind == "m" else series
+    return stored
 
 
 def _shown(code: Any) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from lacunar.atomic import replacing
 from lacunar.errors import DataError
 from lacunar.tables.files import writing
+from lacunar.tables.files.cells import Style, spell
 from lacunar.tables.files.labelled import Labelled, write_labelled
 from lacunar.tables.files.sheets import Sheet, write_cells
 from lacunar.tables.files.splicing import Splicer
@@ -67,14 +68,27 @@ class TextOriginal(Original):
 class SheetOriginal(Original):
     sheet: Sheet
     positions: list[int]
+    styles: dict[str, Style]
 
     def _write(self, frames: Frames, path: Path | None, counter: str | None) -> None:
         if path is None or path.suffix.lower() != ".xlsx":
             return super()._write(frames, path, counter)
-        sheets = [self.sheet.with_changes(f, self._changed(f), self.positions) for f in frames]
+        sheets = [self._with_changes(frame) for frame in frames]
         with replacing(path) as draft:
             cells = self._stacked(sheets, counter) if counter else sheets[0]
             return write_cells(cells, draft, self.sheet.name)
+
+    def _with_changes(self, frame: pd.DataFrame) -> Any:
+        """Where a column holds its numbers or dates as text, so do its fills."""
+        changed, frame = self._changed(frame), frame.copy(deep=False)
+        for j in np.flatnonzero(changed.any(axis=0)).tolist():
+            cells = self.sheet.cells[self.sheet.data_rows[: len(frame)], self.positions[j]]
+            observed = cells[self.frame.iloc[:, j].notna()].tolist()
+            style, values = self.styles[self.frame.columns[j]], frame.iloc[:, j].dropna()
+            if style and set(map(type, observed)) == {str}:
+                words = pd.Series(spell(values, style, observed[:1000]), values.index, object)
+                frame.isetitem(j, words.reindex(frame.index).array)
+        return self.sheet.with_changes(frame, changed, self.positions)
 
     def _stacked(self, sheets: list[Any], counter: str) -> Any:
         rows = self.sheet.data_rows[: len(self.frame)]

@@ -89,8 +89,8 @@ def _open(path: Path, reading: Reading, notes: Notes, mapped: bool) -> Original:
         return LabelledOriginal(frame, stored)
     if suffix in _SHEETS:
         sheet = Sheet.of(bytes(_contents(path, mapped)), suffix, reading)
-        frame, _ = columns.from_grid(grid := sheet.grid(), reading, notes)
-        return SheetOriginal(frame, sheet, grid.positions)
+        frame, styles = columns.from_grid(grid := sheet.grid(), reading, notes)
+        return SheetOriginal(frame, sheet, grid.positions, styles)
     text = Text.of(_contents(path, mapped), reading)
     frame, styles = columns.from_grid(grid := text_grid(text), reading, notes)
     return TextOriginal(frame, Splicer(text, frame, grid.positions, styles), suffix)

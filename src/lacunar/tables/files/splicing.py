@@ -11,8 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from lacunar.arrays import Bools
-from lacunar.tables.files import dates
-from lacunar.tables.files.columns import Style
+from lacunar.tables.files.cells import Style, spell
 from lacunar.tables.files.delimited import text_columns
 from lacunar.tables.files.numbers import NumberStyle
 from lacunar.tables.files.records import Text
@@ -110,7 +109,7 @@ class Splicer:
         cells = pc.utf8_trim_whitespace(self._columns[self.positions[j]].take(seen))
         spelled = np.empty(len(values), dtype=object)
         spelled[known >= 0] = cells.take(known[known >= 0]).to_pylist()
-        spelled[known < 0] = _spell(pd.Series(values[known < 0]), style, cells[:1000].to_pylist())
+        spelled[known < 0] = spell(pd.Series(values[known < 0]), style, cells[:1000].to_pylist())
         always = len(seen) > 0 and self._is_quoted(int(seen[0]), j)
         words[present] = np.array([self._quoted(w, always) for w in spelled], dtype=object)[codes]
         return words
@@ -118,7 +117,7 @@ class Splicer:
     def _added(self, series: pd.Series) -> list[str]:
         codes, values = pd.factorize(series)
         commas = any(getattr(style, "decimal", "") == "," for style in self.styles.values())
-        words = _spell(pd.Series(values), NumberStyle("," if commas else "."), [])
+        words = spell(pd.Series(values), NumberStyle("," if commas else "."), [])
         return list(np.array([*map(self._quoted, words), ""], dtype=object)[codes])
 
     def _is_quoted(self, row: int, j: int) -> bool:
@@ -160,12 +159,3 @@ class Splicer:
         first = header or rows[0]
         line_end = first[len(first.rstrip("\r\n")) :] or "\n"
         return _Layout(above, header, rows, {i: "".join(gaps[i]) for i in gaps}, line_end)
-
-
-def _spell(values: pd.Series, style: Style, observed: list[str]) -> list[str]:
-    if isinstance(style, str) and values.dtype.kind == "M":
-        return dates.spell(values, style, max(observed, key=len, default=""))
-    if values.dtype.kind in "iuf":
-        style = style if isinstance(style, NumberStyle) else NumberStyle()
-        return style.spell(values.tolist(), observed)
-    return [str(value) for value in values]
