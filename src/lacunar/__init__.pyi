@@ -1,5 +1,6 @@
 from . import datasets as datasets
 from . import sklearn as sklearn
+from . import studies as studies
 from . import testing as testing
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
