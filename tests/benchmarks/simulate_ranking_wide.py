@@ -48,7 +48,7 @@ def modules(rng, rows, share, relevant, form, features=1000, size=20):
     return with_holes(pd.DataFrame(values), 0.7, rng).assign(y=y), real
 
 
-def fdr(tables=200):
+def fdr(tables=100):
     print("| Rows | Smaller class | Values | Real | Ranker | False discoveries | Found |")
     for case in [
         (100, 0.5, 50, "normal"),
