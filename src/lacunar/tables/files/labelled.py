@@ -182,9 +182,8 @@ def _storable(series: pd.Series) -> pd.Series:
         plain = series.dtype == np.int64
         return series if plain else series.astype("Float64").astype(np.float64)
     if kind == "M" and series.dt.tz:
-        return series.dt.tz_convert(None)
-    stored: pd.Series = series.dt.total_seconds() if kind == "m" else series
-    return stored
+        return pd.Series(pd.DatetimeIndex(series).tz_convert(None), series.index)
+    return series.dt.total_seconds() if kind == "m" else series
 
 
 def _shown(code: Any) -> str:
