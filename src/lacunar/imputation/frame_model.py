@@ -55,7 +55,10 @@ class ImputationModel:
             for j, column in enumerate(completed.columns)
             if column.kind != "identifier" and column.name not in self.left
         ]
-        result = with_fills(frame, completed.select(written))
+        holes = original.holes[:, written]
+        result = frame.copy(deep=False)
+        if holes.any():
+            result = with_fills(frame, completed.select(written), holes)
         if not len(self.fitted.indicated):
             return result
         flags = self.fitted.indicators(original, taken=map(str, frame.columns))

@@ -94,10 +94,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
             return frame.to_numpy() if not hasattr(given, "columns") else _like(frame, given)
         if len(fitted.indicated):
             return np.hstack([values, table.holes[:, fitted.indicated]])
-        if completed is table:  # Without holes, these are the caller's own values.
-            return values.copy()
-        values.flags.writeable = True
-        return values
+        # Without holes, these are the caller's own values.
+        return values.copy() if completed is table else completed.with_values(values).released()
 
 
 def _like(frame: pd.DataFrame, given: Any) -> Any:

@@ -2,20 +2,21 @@
 
 import datetime as dt
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from lacunar.arrays import Bools, Floats
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.tables.frames import match_columns
 from lacunar.tables.table import Column, Table
 
 
-def with_fills(frame: pd.DataFrame, completed: Table) -> pd.DataFrame:
-    """The frame with its holes filled from the like-named columns of `completed`.
+def with_fills(frame: pd.DataFrame, completed: Table, holes: Bools) -> pd.DataFrame:
+    """The frame with the like-named columns of `completed` written into their `holes`.
 
     Index, column order and dtypes are kept. A dtype that cannot hold a fill is widened.
+    The result may take over the values of `completed`.
     """
     positions = match_columns(frame, completed.columns)
     in_order = positions == list(range(frame.shape[1]))
@@ -25,19 +26,21 @@ def with_fills(frame: pd.DataFrame, completed: Table) -> pd.DataFrame:
         for j, column in zip(positions, completed.columns, strict=True)
     ]
     if in_order and all(floats):
-        result = pd.DataFrame(completed.values, index=frame.index, columns=frame.columns)
+        result = pd.DataFrame(completed.released(), frame.index, frame.columns, copy=False)
         result.attrs = dict(frame.attrs)
         return result
     result = frame.copy(deep=False)
-    holes = frame.isna().to_numpy()
-    fillable = holes[:, positions] & ~completed.holes
+    fillable = holes & ~completed.holes
     for k in np.flatnonzero(fillable.any(axis=0)).tolist():
         j, where, values = positions[k], fillable[:, k], completed.values[:, k]
         if floats[k]:
             result.isetitem(j, values)
-        else:
-            column = completed.columns[k]
-            result.isetitem(j, _filled(frame.iloc[:, j], where, values[where], column))
+            continue
+        series, column = frame.iloc[:, j], completed.columns[k]
+        if column.categorical:  # A level never seen is a hole to the model, and must stay.
+            where = where & np.asarray(series.array.isna())
+        if where.any():
+            result.isetitem(j, _filled(series, where, values[where], column))
     return result
 
 
@@ -46,8 +49,7 @@ def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) ->
         dense = _filled(series.astype(object).infer_objects(), where, numbers, column)
         return dense.astype(pd.SparseDtype(dense.dtype, series.dtype.fill_value))
     if column.categorical:
-        labels = np.fromiter(column.levels, dtype=object)
-        return _with_labels(series, where, labels[numbers.astype(np.int64)])
+        return _with_levels(series, where, numbers.astype(np.int64), column)
     if column.unit != "number":
         return _with_labels(series, where, _times(series, numbers, column))
     if series.dtype.kind == "O" and isinstance(series.iloc[where.argmin()], Decimal):
@@ -62,6 +64,19 @@ def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) ->
         cells[where] = numbers
         return pd.Series(cells, index=series.index, dtype=series.dtype, copy=False)
     return _with_labels(series, where, numbers)
+
+
+def _with_levels(series: pd.Series, where: Bools, codes: Ints, column: Column) -> Any:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories.tolist()) == column.levels:
+        filled = cast(pd.Categorical, series.array).codes.copy()
+        filled[where] = codes
+        return pd.Categorical.from_codes(filled, dtype=dtype, validate=False)
+    if isinstance(dtype, pd.StringDtype) and all(type(level) is str for level in column.levels):
+        text = series.array.copy()
+        text[where] = pd.array(column.levels, dtype).take(codes)
+        return text
+    return _with_labels(series, where, np.fromiter(column.levels, dtype=object)[codes])
 
 
 def _with_labels(series: pd.Series, where: Bools, labels: Any) -> pd.Series:

@@ -120,6 +120,12 @@ class Table:
     def with_values(self, values: Floats) -> "Table":
         return Table(values, self.columns)
 
+    def released(self) -> Floats:
+        """The values, writable and not copied. Only for a table whose values are not shared."""
+        values = self.values.view()
+        values.flags.writeable = True
+        return values
+
     def join(self, other: "Table") -> "Table":
         """This table's columns, then the other's."""
         values = np.concatenate([self.values.T, other.values.T]).T
