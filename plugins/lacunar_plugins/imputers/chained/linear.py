@@ -39,7 +39,11 @@ class Regression:
     proper: bool
 
     def fit(self, x: Singles, y: Floats, rng: np.random.Generator) -> tuple[Line, Line]:
-        """The line with the estimated slopes, and the drawn one. They meet at the rows' mean."""
+        """The line on which to place donors, and the drawn line. They meet at the rows' mean.
+
+        Bootstrapped donors already carry most of the uncertainty, so their slopes lie halfway
+        from the estimate to the draw. At either end, some intervals are too wide or too narrow.
+        """
         from lacunar_plugins.imputers.equations.kernels import cross_products, ridge
 
         q, n = x.shape
@@ -52,6 +56,7 @@ class Regression:
             df = max(df, _LEAST_DF)
             variance *= df / rng.chisquare(df)
             drawn = weights + math.sqrt(variance) * error
+            weights = (weights + drawn) / 2
             weights[0] += gram[0] @ (drawn - weights) / n
         deviation = math.sqrt(variance)
         return Line(weights.astype(np.float32), deviation), Line(
