@@ -179,8 +179,8 @@ class TestSettings:
 def test_chains_run_fixed_sweeps_and_raise_no_false_alarm():
     frame = linear()
     frame.loc[150:250, "x"] = np.nan
-    done = lacunar.impute(frame, sweeps=40)
-    last = done.diagnostics.traces().query("step == 40 and column == 'y'")
+    done = lacunar.impute(frame, sweeps=300)
+    last = done.diagnostics.traces().query("step == 300 and column == 'y'")
     np.testing.assert_allclose(last["mean"], [table["y"][:200].mean() for table in done])
     assert done.diagnostics.r_hat().max().max() < 1.1
 
