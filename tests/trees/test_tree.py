@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 import warnings
 from pathlib import Path
 
@@ -151,6 +152,7 @@ def test_saving_changes_nothing(pima, missing, tmp_path):
     assert str(loaded) == str(tree) and loaded.settings == tree.settings
     assert loaded.cp_table().equals(tree.cp_table())
     assert loaded.importance().equals(tree.importance())
+    assert pickle.loads(pickle.dumps(tree)).predict(pima).equals(tree.predict(pima))
 
 
 def test_a_plot_shows_labels_as_text_and_only_the_top_of_a_large_tree(pima):

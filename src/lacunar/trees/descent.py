@@ -66,7 +66,7 @@ def _descend(
         )  # fmt: skip
         if not n_stuck:
             return Pieces(pieces[0, :n], pieces[1, :n], weight[:n])
-        holes = Holes(table, stuck[1, :n_stuck], stuck[2, :n_stuck], sent)
+        holes = Holes(table, stuck[1, :n_stuck].copy(), stuck[2, :n_stuck].copy(), sent)
         routed, n_divided = router.route(nodes.stored, holes)
         if n + 2 * n_divided > len(weight):
             if n > _PIECES_AT_ONCE and len(rows) > 1:

@@ -16,6 +16,8 @@ from lacunar.storage import save, storable
 from lacunar.tables import Table, as_frame, find_column, match_rows, split_target
 from lacunar.trees import outline
 from lacunar.trees.fitted import FittedTree
+from lacunar.trees.fitting import grow
+from lacunar.trees.paths import steps
 from lacunar.trees.settings import TreeSettings
 
 if TYPE_CHECKING:
@@ -43,8 +45,6 @@ def grow_tree(
     are those of `TreeSettings`: `criterion`, `min_split`, `min_leaf`, `max_depth`, `cp`, `folds`,
     `rule` and `priors`.
     """
-    from lacunar.trees.fitting import grow
-
     chosen, threads = _settings(settings), _threads(jobs)
     frame, weights = _without_weights(as_frame(frame), weights, target)
     features, truth = split_target(frame, target, task, ignore)
@@ -169,8 +169,6 @@ class Tree:
     def path(self, row: Any) -> pd.DataFrame:
         """The nodes that one row reaches and what sent it to each, with the `weight` that arrives
         and the part of it that `stops` there."""
-        from lacunar.trees.paths import steps
-
         index, table = self._matched(row)
         if len(index) != 1:
             raise DataError(f"path takes one row, not {len(index):,}. Give frame.iloc[[i]].")

@@ -31,10 +31,10 @@ def test_gives_rparts_recorded_answers(name, variant):
     np.testing.assert_allclose(whole.predict(new).ravel(), answer["predicted"], rtol=1e-8)
     np.testing.assert_allclose(sum(whole.importance()), answer["importance"], rtol=1e-8)
     steps, expected = validated.steps, np.reshape(answer["cp_table"], (-1, 5)).T
-    # rpart reweighs priors in each fold, and its standard errors take weights for frequencies.
+    # With priors rpart's cross-validated errors differ, and with weights its standard errors.
     shared = {"priors": 3, "weights": 4}.get(variant, 5)
     if (name, variant) == ("BreastCancer", "deep"):
-        shared = 3  # Held-out rows bring levels new to a node, and rpart counts one more error.
+        shared = 3  # The folds' trees are equal, yet rpart's own count has one more error.
     ours = [steps.cp, steps.n_splits, steps.error, steps.cv_error, steps.cv_se]
     np.testing.assert_allclose(ours[:shared], expected[:shared], rtol=1e-8)
 
