@@ -75,7 +75,7 @@ def audit(
         index=pd.Index(features.names, name="feature"),
     )
     # The harmful cases come first, and within each the strongest finds.
-    gravity = [list(READINGS).index(case) for case in cases]
+    gravity = np.array([list(READINGS).index(case) for case in cases])
     order = np.lexsort((np.minimum(before.p_value, after.p_value), gravity))
     changed = (before.p_value < level) != (after.p_value < level)
     return with_labels(result.take(order[changed[order]]), frame)
