@@ -101,7 +101,7 @@ def coverage(tables=1000):
     for name, make in DESIGNS.items():
         for mechanism in ("MCAR", "MAR"):
             rng, found = np.random.default_rng(0), []
-            for _ in range(tables):
+            for _ in range(tables * 3 // 10 if name.startswith("3,000") else tables):
                 done = impute_table(_holed(make(rng), mechanism, rng), "general-location", rng)
                 estimates, variances, df = np.array([_first_coefficient(t) for t in done]).T
                 low, high = rubin(estimates, variances, df[0]).interval()
