@@ -176,4 +176,6 @@ class Layout:
     @functools.cached_property
     def _pattern_weights(self) -> Floats:
         """Whole numbers whose sum over a row's holes sorts by their count, then by pattern."""
-        return 2.0**40 + np.floor(2.0**27 * np.abs(np.sin(np.arange(len(self.sources)) + 1.0)))
+        return np.asarray(
+            2.0**40 + np.floor(2.0**27 * np.abs(np.sin(np.arange(len(self.sources)) + 1.0)))
+        )
