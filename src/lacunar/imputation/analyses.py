@@ -41,7 +41,8 @@ class Estimates:
             covariance = np.where(np.eye(covariance.size, dtype=bool), covariance, np.nan)
         if covariance.shape != (k, k):
             raise DataError(f"{k} estimates do not fit a covariance of shape {covariance.shape}.")
-        return cls(tuple(map(str, labelled.index)), labelled.to_numpy(), covariance, float(df))
+        values = np.asarray(labelled, dtype=np.float64)
+        return cls(tuple(map(str, labelled.index)), values, covariance, float(df))
 
 
 def _aligned(spread: Any, terms: pd.Index) -> Any:

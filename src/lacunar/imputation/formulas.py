@@ -122,12 +122,9 @@ def _modelled(frame: pd.DataFrame, formula: str) -> pd.DataFrame:
             if isinstance(series.dtype, pd.CategoricalDtype):
                 series = series.cat.remove_unused_categories()
             elif series.dtype.kind in "Mm":
-                origin = (
-                    series.min() - series.min()
-                    if series.dtype.kind == "m"
-                    else pd.Timestamp(0, tz=series.dt.tz)
-                )
-                series = (series - origin) / pd.Timedelta(days=1)
+                dated = series.dtype.kind == "M"
+                elapsed: Any = series - pd.Timestamp(0, tz=series.dt.tz) if dated else series
+                series = elapsed / pd.Timedelta(days=1)
             elif series.dtype.kind not in "iuf":
                 series = series.astype("category")
             elif not isinstance(series.dtype, np.dtype):

@@ -55,8 +55,8 @@ def _never_together(table: Table, modelled: Bools, most: int = 200) -> list[str]
     sparse = np.flatnonzero(modelled & (2 * table.n_holes >= table.n_rows))
     observed = np.packbits(~table.holes.T, axis=1) if len(sparse) else np.empty((0, 0), np.uint8)
     pairs: set[tuple[int, int]] = set()
-    for j in sparse:
-        apart = np.flatnonzero(modelled & ~(observed & observed[j]).any(axis=1))
+    for j in sparse.tolist():
+        apart = np.flatnonzero(modelled & ~(observed & observed[j]).any(axis=1)).tolist()
         pairs.update((min(j, k), max(j, k)) for k in apart)
         if len(pairs) > most:
             break

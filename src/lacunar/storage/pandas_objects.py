@@ -61,7 +61,7 @@ def _frame(columns: list[Any], index: pd.Index, labels: pd.Index, notes: Any) ->
 
 
 def _index(column: Any, name: Any, frequency: str | None) -> pd.Index:
-    index = pd.Index(column, dtype=column.dtype, tupleize_cols=False).rename(name)
+    index: pd.Index = pd.Index(column, dtype=column.dtype, tupleize_cols=False).rename(name)
     if frequency and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         return type(index)(index, freq=frequency)
     return index

@@ -4,6 +4,7 @@ import abc
 from typing import ClassVar
 
 import attrs
+import numpy as np
 
 from lacunar.errors import DataError
 from lacunar.strategies.base import Strategy
@@ -36,7 +37,7 @@ class CompleteCases(Baseline):
             complete &= data.target.known
         if not complete.any():
             raise DataError("No row is complete, so there is nothing to fit on.")
-        return data.take(complete)
+        return data.take(np.flatnonzero(complete))
 
 
 @attrs.frozen

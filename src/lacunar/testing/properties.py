@@ -46,7 +46,7 @@ class Property:
 
 def cases(**options: Any) -> st.SearchStrategy[Case]:
     pairs = labelled_tables(**options)
-    return st.builds(lambda pair, seed: Case(*pair, seed), pairs, st.integers(0, 9))
+    return st.builds(lambda pair, seed: Case(pair[0], pair[1], seed), pairs, st.integers(0, 9))
 
 
 def require(holds: Any, fault: str) -> None:
