@@ -12,7 +12,7 @@ from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
-from tests.benchmarks.harness import Case, holed_waveform
+from tests.benchmarks.harness import Case, holed_waveform, timed
 
 from lacunar.sklearn import FeatureSelector, ImputedClassifier, Imputer, TreeClassifier
 
@@ -49,7 +49,8 @@ def fill_error(rows, filled):
 
 
 def one_row(estimator, method):
-    return getattr(fitted(estimator, 3000), method)(arrays(3000, 1)[1][:1])
+    call, row = getattr(fitted(estimator, 3000), method), arrays(3000, 1)[1][:1]
+    return timed(lambda: call(row), budget=0.1)
 
 
 def fit(estimator, rows):

@@ -28,7 +28,7 @@ class Constants:
         return cls(fills)
 
     def fill(self, table: Table, rng: np.random.Generator) -> Floats:
-        return np.where(table.holes, self.fills, table.values)
+        return table.filled(self.fills.repeat(table.n_holes)).released()
 
 
 def means(table: Table) -> Floats:

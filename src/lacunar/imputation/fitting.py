@@ -10,7 +10,6 @@ from lacunar.arrays import Floats
 from lacunar.errors import PluginError
 from lacunar.imputation.fills import Fills
 from lacunar.imputation.model import TableModel, View
-from lacunar.imputation.preparation import complete
 from lacunar.registry import choose
 from lacunar.storage import storable
 from lacunar.strategies import Imputer, Note, blaming
@@ -41,7 +40,7 @@ class ImputedTable:
 
     def __getitem__(self, index: int) -> Table:
         """One completed table, without the target. Empty columns stay empty."""
-        completed = complete(self.joint, self.fills[index])
+        completed = self.joint.filled(self.fills[index])
         return Table(completed.values[:, : len(self.model.columns)], self.model.columns)
 
 

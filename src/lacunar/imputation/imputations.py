@@ -12,7 +12,6 @@ from lacunar.imputation.diagnostics import Diagnostics
 from lacunar.imputation.fitting import ImputedTable, impute_table
 from lacunar.imputation.frame_model import ImputationModel, checked_delta
 from lacunar.imputation.notes import host_notes
-from lacunar.imputation.preparation import complete
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
@@ -42,7 +41,7 @@ class Imputations(Sequence[Any]):
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         joint = self._imputed.joint
-        frame = self.model.finish(self._frame, joint, complete(joint, self._imputed.fills[index]))
+        frame = self.model.finish(self._frame, joint, joint.filled(self._imputed.fills[index]))
         return frame if self._container is None else like(frame, self._container)
 
     def apply(self, rows: Any, seed: int | None = 0) -> list[Any]:

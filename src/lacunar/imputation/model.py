@@ -8,7 +8,7 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.errors import LacunarError, PluginError
 from lacunar.imputation.checks import checked
-from lacunar.imputation.preparation import Preparation, complete
+from lacunar.imputation.preparation import Preparation
 from lacunar.storage import storable
 from lacunar.strategies import FittedImputer, Imputer
 from lacunar.tables import Column, Encoding, Table
@@ -73,7 +73,7 @@ class TableModel:
                 values = self.view.decoded(returned, shown, prepared)
                 yield table.with_values(values[:, : table.n_columns].copy(order="F"))
             else:
-                yield complete(table, self.view.fills(returned, shown, prepared, joint)[:n_holes])
+                yield table.filled(self.view.fills(returned, shown, prepared, joint)[:n_holes])
 
     def indicators(self, table: Table, taken: Iterable[str] = ()) -> Table:
         """A 0/1 column for each indicated column of a table that still has its holes."""

@@ -88,10 +88,3 @@ class Preparation:
 
 def _nothing_between(values: Floats, low: Floats, high: Floats) -> Bools:
     return np.asarray(~((values > low) & (values < high)).any(axis=0))
-
-
-def complete(table: Table, fills: Floats) -> Table:
-    """Put fills, listed column after column, into a table's holes."""
-    values = table.values.T.copy()
-    values.ravel()[np.flatnonzero(table.holes.T)] = fills
-    return table.with_values(values.T)

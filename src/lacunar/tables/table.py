@@ -120,6 +120,12 @@ class Table:
     def with_values(self, values: Floats) -> "Table":
         return Table(values, self.columns)
 
+    def filled(self, fills: Floats) -> "Table":
+        """A copy with its holes set to `fills`, which are listed column after column."""
+        values = self.values.T.copy()
+        values.ravel()[np.flatnonzero(self.holes.T)] = fills
+        return self.with_values(values.T)
+
     def released(self) -> Floats:
         """The values, writable and not copied. Only for a table whose values are not shared."""
         values = self.values.view()

@@ -1,6 +1,5 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and per cent."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -96,7 +95,9 @@ class NumberStyle:
         decimals = min((len(self._fraction(cell)) for cell in observed), default=0)
         groups = re.search(f"[0-9]([{_OTHER[self.decimal]}{_SPACERS}])[0-9]", "\n".join(observed))
         marks = str.maketrans({".": self.decimal, ",": groups[1] if groups else ""})
-        digits = map(functools.partial(_digits, "," if groups else "", decimals), numbers)
+        digits = [_digits("," if groups else "", decimals, number) for number in numbers]
+        if self == NumberStyle() and not groups:
+            return digits
         return [f"{self.prefix}{each.translate(marks)}{self.suffix}" for each in digits]
 
     def _fraction(self, cell: str) -> str:
@@ -110,7 +111,8 @@ class NumberStyle:
 
 def _digits(grouping: str, decimals: int, number: float) -> str:
     text = format(number, grouping)
-    if "e" in text or "n" in text:
+    places = len(text) - text.rfind(".") - 1 if "." in text else 0
+    if (places > 1 and places >= decimals) or "e" in text or "n" in text:
         return text
     whole, _, fraction = text.partition(".")
     fraction = fraction.rstrip("0").ljust(decimals, "0")

@@ -111,7 +111,9 @@ class Splicer:
         spelled[known >= 0] = cells.take(known[known >= 0]).to_pylist()
         spelled[known < 0] = spell(pd.Series(values[known < 0]), style, cells[:1000].to_pylist())
         always = len(seen) > 0 and self._is_quoted(int(seen[0]), j)
-        words[present] = np.array([self._quoted(w, always) for w in spelled], dtype=object)[codes]
+        if always or self._needs_quotes("".join(spelled)):
+            spelled = np.array([self._quoted(word, always) for word in spelled], dtype=object)
+        words[present] = spelled[codes]
         return words
 
     def _added(self, series: pd.Series) -> list[str]:
@@ -125,9 +127,12 @@ class Splicer:
         return bool(cells[self.positions[j]].lstrip().startswith('"'))
 
     def _quoted(self, word: str, always: bool = False) -> str:
-        if always or self.text.separator in word or '"' in word or not word.isprintable():
+        if always or self._needs_quotes(word):
             return '"{}"'.format(word.replace('"', '""'))
         return word
+
+    def _needs_quotes(self, text: str) -> bool:
+        return self.text.separator in text or '"' in text or not text.isprintable()
 
     @functools.cached_property
     def _cell(self) -> re.Pattern[str]:
