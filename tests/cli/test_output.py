@@ -5,7 +5,7 @@ import pytest
 @pytest.mark.parametrize(
     ("name", "read"),
     [
-        ("out.xlsx", pd.read_excel),
+        ("out.xlsx", lambda path: pd.read_excel(path, engine="openpyxl")),
         ("out.parquet", pd.read_parquet),
         ("out.tsv", pd.read_table),
         ("out.csv.gz", pd.read_csv),

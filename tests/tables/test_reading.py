@@ -270,12 +270,12 @@ def test_times_with_offsets_are_instants(saved):
     assert frame["t"].dt.hour.tolist() == [9, 8]
 
 
-def test_a_large_file_agrees_with_pandas(tmp_path):
+def test_a_large_file_gives_the_frame_that_pandas_wrote(tmp_path):
     rng, n = np.random.default_rng(0), 60_000
     words = rng.choice(["plain", "a, b", 'say "x"', "two\nlines", "é"], n)
     frame = pd.DataFrame({"x": rng.normal(size=n), "k": rng.integers(0, 50, n), "g": words})
-    frame.mask(rng.random(frame.shape) < 0.1).assign(y=1).to_csv(tmp_path / "a.csv", index=False)
-    expected = pd.read_csv(tmp_path / "a.csv", engine="python")
+    expected = frame.mask(rng.random(frame.shape) < 0.1).assign(y=1)
+    expected.to_csv(tmp_path / "a.csv", index=False)
     pd.testing.assert_frame_equal(lacunar.read(tmp_path / "a.csv"), expected, check_exact=True)
 
 
