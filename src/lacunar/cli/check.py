@@ -21,7 +21,6 @@ def command(
 
     NAME may carry settings, as in 'svd(rank=2)'. The exit status is 1 if a property fails.
     """
-    import pandas as pd
     from tqdm import tqdm
 
     from lacunar.cli.output import check_output, emit
@@ -45,5 +44,5 @@ def command(
         {"property": each, "passed": not report, "report": report}
         for each, report in reports.items()
     ]
-    emit(form, output, text="\n".join(lines), rows=pd.DataFrame(rows))
+    emit(form, output, text="\n".join(lines), rows=rows)
     sys.exit(1 if failures else 0)

@@ -5,14 +5,15 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
-import pandas as pd
 
 from lacunar.atomic import check_writable, write_text
 from lacunar.errors import DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-].*[(|!=]")
 _TYPED_FILES = (".xlsx", ".parquet", ".pq", ".dta", ".sav", ".xpt")
@@ -29,27 +30,30 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 
 def emit(
-    form: str | None, output: Path | None, *, text: str, rows: pd.DataFrame, document: Any = None
+    form: str | None, output: Path | None, *, text: str, rows: Any, document: Any = None
 ) -> None:
-    """Show `text` as the table, `rows` as CSV, and `document` (by default the rows) as JSON."""
+    """Show `text` as the table, `rows` as CSV, and `document` (by default the rows) as JSON.
+
+    `rows` is a frame, or a list of records, which spares a plain listing the import of pandas.
+    """
     if output and output.suffix.lower() in _TABLE_FILES and form != "json":
         from lacunar.tables import write
 
-        cells = rows.map(lambda cell: ", ".join(map(str, cell)) if type(cell) is tuple else cell)
+        cells = _frame(rows).map(lambda c: ", ".join(map(str, c)) if type(c) is tuple else c)
         write(cells if output.suffix.lower() in _TYPED_FILES else _as_texts(cells), output)
         return
     form = form or (output.suffix.lower().lstrip(".") if output else "table")
     if form == "json":
         text = json.dumps(_plain(rows if document is None else document), indent=2)
     elif form == "csv":
-        text = _as_texts(rows).to_csv(index=False, lineterminator="\n")
+        text = _as_texts(_frame(rows)).to_csv(index=False, lineterminator="\n")
     if output:
         write_text(output, text.rstrip("\n") + "\n")
     else:
         click.echo(text.rstrip("\n"))
 
 
-def show_table(form: str | None, table: pd.DataFrame) -> None:
+def show_table(form: str | None, table: "pd.DataFrame") -> None:
     """Print the user's own data in full: as CSV, unless another form is asked for."""
     if form == "json":
         emit(form, None, text="", rows=table)
@@ -59,7 +63,13 @@ def show_table(form: str | None, table: pd.DataFrame) -> None:
         click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
 
 
-def _as_texts(rows: pd.DataFrame) -> pd.DataFrame:
+def _frame(rows: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows)
+
+
+def _as_texts(rows: "pd.DataFrame") -> "pd.DataFrame":
     return rows.map(_as_text).rename(columns=_as_text)
 
 
@@ -70,6 +80,9 @@ def _as_text(cell: Any) -> Any:
 
 def _plain(item: Any) -> Any:
     """Strict JSON: holes and infinities become null, and unusual labels become text."""
+    import numpy as np
+    import pandas as pd
+
     if isinstance(item, pd.DataFrame):
         return _plain(item.to_dict("records"))
     if isinstance(item, np.generic):

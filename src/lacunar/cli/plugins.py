@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 def command(output: Path | None, form: str | None) -> None:
     """List the installed strategies, and any broken plugins."""
     import attrs
-    import pandas as pd
 
     import lacunar
     from lacunar.cli.output import emit
@@ -26,7 +25,7 @@ def command(output: Path | None, form: str | None) -> None:
     known = lacunar.plugins()
     records = [_record(known.strategies[name]) for name in known.names()]
     failures = [attrs.asdict(failure) for failure in known.failures]
-    rows = pd.DataFrame([*records, *({"kind": "broken", **failure} for failure in failures)])
+    rows = [*records, *({"kind": "broken", **failure} for failure in failures)]
     document = {"strategies": records, "failures": failures}
     emit(form, output, text=_text(known), rows=rows, document=document)
 

@@ -16,6 +16,7 @@ _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 20_000
 # Holding out from a column with fewer values would change what can be learnt about it.
 _LEAST_VALUES_TO_SHARE = 5
+_LEAST_VALUES_IN_SAMPLE = 1000
 
 
 def _total(parts: Iterable[Floats]) -> Floats:
@@ -45,6 +46,12 @@ class Cells:
     @functools.cached_property
     def squares(self) -> Floats:
         return _total(np.vecdot(values, values) for values in self.values)
+
+    def thinned(self, rows: int) -> "Cells":
+        """Evenly spaced blocks with about this many rows, unless a column would have too few."""
+        step = max(1, self.n_rows // rows)
+        sample = Cells(self.values[::step], self.seen[::step]) if step > 1 else self
+        return sample if sample.counts.min() >= _LEAST_VALUES_IN_SAMPLE else self
 
     def noise(self, residual_squares: Floats) -> Floats:
         """Each column's residual variance, pulled towards the common one."""

@@ -15,6 +15,8 @@ MOST_CHOSEN = 64
 _FINAL, _TRIAL = (3e-3, 40), (2e-2, 8)  # Each a tolerance and a number of iterations.
 _LEAST_GAIN = 0.003
 _FIRST_PROPOSALS = 16
+# With more rows, components too weak to improve a fill would stand clear of the noise.
+_ROWS_TO_CHOOSE_ON = 20_000
 # With this many columns a component, the residuals' spectrum shows whether any are left.
 _COLUMNS_TO_TRUST_SPECTRUM = 8
 _POWER_STEPS, _SPARE_DIRECTIONS = 3, 8
@@ -28,7 +30,7 @@ def fit_rank(cells: Cells, rank: int, rng: np.random.Generator) -> Components:
 
 def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator) -> Components:
     """Add components in growing batches for as long as they predict held-out cells better."""
-    held = HeldOut.take(cells, sources, rng)
+    held = HeldOut.take(cells.thinned(_ROWS_TO_CHOOSE_ON), sources, rng)
     best, least_error = _no_components(cells), math.inf
     while best.rank < most:
         count = min(max(best.rank, _FIRST_PROPOSALS), most - best.rank)
