@@ -17,8 +17,7 @@ HEADER = "Feature|Table|Interface|Lacunar, s|Peer|Peer, s|Ratio|Goal|Error|Peer'
 
 def measure(case):
     with threadpool_limits(case.threads):
-        if case.interface != "command":
-            case.ours()  # Compiles, imports and builds the inputs.
+        case.ours()  # Compiles, imports and builds the inputs.
         ours, peer = timed(case.ours), timed(case.peer, budget=0.3)
         peak = "" if case.interface == "command" else f"{peak_bytes(case.ours) / 1e6:.1f}"
     errors = [f"{case.error(run.result):.4g}" if case.error else "" for run in (ours, peer)]

@@ -53,6 +53,14 @@ def papers_study():
         )
     one, two = (functools.partial(best_of_three, jobs, "auto") for jobs in (1, 2))
     yield Case("study, two workers", table, "command", two, "one worker", one, float, 1.7)
+    one, two = (functools.partial(whole_study, jobs) for jobs in (1, 2))
+    yield Case("study, two workers", "waveform, whole", "command", two, "one worker", one, goal=1.7)
+
+
+def whole_study(jobs):
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder, "results.sqlite")
+        run_command("study", EXAMPLES / "feelders-waveform.toml", "--jobs", jobs, "--store", store)
 
 
 @functools.cache
