@@ -104,6 +104,7 @@ def main():
     parser.add_argument("imputers", nargs="*", default=["chained", "general-location"])
     parser.add_argument("--tables", type=int, default=1000)
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     warnings.simplefilter("ignore", lacunar.DataWarning)
     print(f"Monte Carlo error of a coverage: {100 * np.sqrt(0.95 * 0.05 / given.tables):.2f}\n")
@@ -112,7 +113,7 @@ def main():
     for imputer, name, family, mechanism in itertools.product(
         given.imputers, given.designs, ["linear", "logistic"], ["MCAR", "MAR"]
     ):
-        streams = generator(0, name, family, mechanism).spawn(given.tables)
+        streams = generator(given.seed, name, family, mechanism).spawn(given.tables)
         trials = [trial(imputer, DESIGNS[name], family, mechanism, rng) for rng in streams]
         bias, coverage = np.mean(trials, axis=0)
         shares = ", ".join(f"{100 * share:.1f}" for share in coverage)
