@@ -274,6 +274,7 @@ def inherit(
     """
     old_order, old_spans = parents
     order, spans = new
+    found, run = np.empty(2048, np.int32), index(2048)
     for j in range(index(len(order))):
         for i in range(index(old_spans[0, j, 0]), index(old_spans[-1, j, 1])):
             copy[i] = old_order[j, i]
@@ -282,12 +283,17 @@ def inherit(
             a, b = index(old_spans[parent, j, 0]), index(old_spans[parent, j, 1])
             for branch in range(index(len(entries))):
                 spans[node, j, 0], risen = n, 1
-                for i in range(a, b if is_open[node] else a):
-                    entry = entries[branch, index(copy[i] >> 1)]
-                    risen |= copy[i] & 1
-                    order[j, index(n)] = entry | risen
-                    skipped = entry >> 31
-                    n += 1 + skipped
-                    risen &= skipped
+                for start in range(a, b if is_open[node] else a, run):
+                    size = min(run, b - start)
+                    # Looked up apart from their use, so that the waits for memory overlap.
+                    for i in range(size):
+                        found[i] = entries[branch, index(copy[start + i] >> 1)]
+                    for i in range(size):
+                        entry = found[i]
+                        risen |= copy[start + i] & 1
+                        order[j, index(n)] = entry | risen
+                        skipped = entry >> 31
+                        n += 1 + skipped
+                        risen &= skipped
                 spans[node, j, 1], order[j, index(n)] = n, 1
                 node += 1
