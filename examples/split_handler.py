@@ -37,4 +37,4 @@ class Proxy(SplitHandler):
 lacunar.register(Proxy)
 
 if __name__ == "__main__":
-    print(lacunar.grow_tree(lacunar.datasets.pima(), "diabetes", missing="proxy"))
+    print(lacunar.grow_tree(lacunar.datasets.heart(), "disease", missing="proxy"))

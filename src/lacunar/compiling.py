@@ -4,8 +4,10 @@ Kernels are serial and release the GIL: threads and workers belong above them. K
 in the same file as the kernels that it calls, since numba's cache misses edits elsewhere.
 """
 
+import contextlib
 import functools
 import logging
+import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -40,8 +42,23 @@ def _compile(function: Function, **options: Any) -> Function:
         compiled = jit(cache=True)
     except RuntimeError:  # No cache folder is writable.
         compiled = jit()
+    if hasattr(compiled, "compile"):  # Not under NUMBA_DISABLE_JIT.
+        compiled.compile = functools.partial(_despite_the_cache, compiled, compiled.compile)
     _compiled_here.add(compiled)
     return cast(Function, compiled)
+
+
+def _despite_the_cache(compiled: Any, compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """The cache only saves time, so a full disk or a damaged entry must not stop a run."""
+    try:
+        return compile_for(signature)
+    except (EOFError, pickle.UnpicklingError):
+        compiled.recompile()  # Empties this kernel's cache.
+    except OSError:
+        return compile_for(signature)  # It was compiled, and only saving it failed.
+    with contextlib.suppress(OSError):
+        compile_for(signature)
+    return compile_for(signature)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

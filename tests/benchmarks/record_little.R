@@ -14,8 +14,7 @@ little <- function(x) {
   }
   data.frame(statistic, df, p_value = pchisq(statistic, df, lower.tail = FALSE))
 }
-pima <- read.csv("src/lacunar/datasets/pima.csv")[1:8]
-pima[2:6][pima[2:6] == 0] <- NA
+heart <- Filter(is.numeric, read.csv("src/lacunar/datasets/heart.csv"))
 write.csv(airquality, "tests/data/files/airquality.csv", row.names = FALSE)
-results <- cbind(table = c("airquality", "pima"), rbind(little(airquality), little(pima)))
+results <- cbind(table = c("airquality", "heart"), rbind(little(airquality), little(heart)))
 write.csv(results, "tests/data/files/little.csv", row.names = FALSE)

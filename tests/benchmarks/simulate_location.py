@@ -19,7 +19,7 @@ from lacunar.tables import Column, Table, to_table
 
 REAL_TABLES = [
     ("datasets", "state.x77"), ("datasets", "attitude"), ("datasets", "CO2"), ("MASS", "UScrime"),
-    ("MASS", "UScereal"), ("MASS", "cpus"), ("MASS", "Pima.te"), ("mlbench", "Glass"),
+    ("MASS", "UScereal"), ("MASS", "cpus"), ("mlbench", "Glass"),
     ("mlbench", "Ozone"), ("mlbench", "Vowel"), ("mlbench", "Servo"), ("mlbench", "Satellite"),
 ]  # fmt: skip
 

@@ -27,7 +27,6 @@ TABLES = [
     ("MASS", "Cars93", "Price", ["Model", "Make", "Min.Price", "Max.Price"], []),
     ("MASS", "survey", "Sex", [], []),
     ("MASS", "birthwt", "bwt", ["low"], []),
-    ("mlbench", "PimaIndiansDiabetes2", "diabetes", [], []),
     ("mlbench", "BreastCancer", "Class", ["Id"], ["Cl.thickness", "Cell.size", "Cell.shape"]),
     ("mlbench", "HouseVotes84", "Class", [], []),
     ("mlbench", "Soybean", "Class", [], ["plant.stand", "precip", "temp", "germ", "leaf.size"]),

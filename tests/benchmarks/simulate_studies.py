@@ -35,7 +35,8 @@ def feelders(jobs=1, store=None):
     as_published = "general-location(m=5, schedule=paper, ridge=0)"
     holes = {"mechanism": "mcar", "rates": [0.1, 0.2, 0.3]}
     extra = attrs.evolve(waveform[0], strategies=as_published, holes=holes)
-    for study in ([*waveform, extra], EXAMPLES / "feelders-pima.toml"):
+    supplied = [EXAMPLES / "feelders-pima.toml"] * (EXAMPLES / "pima.csv").exists()
+    for study in ([*waveform, extra], *supplied):
         results = run_study(study, jobs=int(jobs), store=store)
         keys = ["mechanism", "strategy", "rate"]
         table = results.summary().set_index(keys)[["mean", "mc_error", "failed"]]
@@ -135,7 +136,7 @@ class Idle(Evaluator):
 
 def idle(fits, jobs):
     study = Study(
-        data="pima",
+        data="heart",
         holes="mcar",
         strategies=["median", "mean"],
         evaluators=Idle(),
@@ -171,7 +172,6 @@ REAL = [
     ("MASS", "survey", "Smoke"),
     ("MASS", "Cars93", "Type"),
     ("MASS", "biopsy", "class"),
-    ("MASS", "Pima.tr2", "type"),
     ("mlbench", "HouseVotes84", "Class"),
     ("mlbench", "Soybean", "Class"),
     ("mlbench", "Ozone", "V4"),

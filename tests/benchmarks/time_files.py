@@ -17,7 +17,7 @@ LITTLE = (
     Path(__file__)
     .with_name("record_little.R")
     .read_text()
-    .split("pima <-")[0]
+    .split("heart <-")[0]
     .replace("1e-12", "1e-7")
 )
 
@@ -47,11 +47,11 @@ FILES = {
     "100 MB, mixed": lambda rng: mixed(rng, 820_000),
     "100 MB, categorical": lambda rng: labels(rng, 1_000_000, 20),
     "100 MB, 5,000 columns": lambda rng: numbers(rng, 3150, 5000).round(3),
-    "pima": lambda rng: lacunar.datasets.pima(),
+    "heart": lambda rng: lacunar.datasets.heart(),
     "one row": lambda rng: numbers(rng, 1, 20),
 }
 TABLES = {
-    "pima": lambda rng: lacunar.datasets.pima().iloc[:, :8],
+    "heart": lambda rng: lacunar.datasets.heart().select_dtypes("number"),
     "boys": lambda rng: r_dataset("mice", "boys").select_dtypes("number"),
     "50,000 x 10": lambda rng: with_holes(numbers(rng, 50_000, 10), 0.1),
 }
@@ -70,7 +70,7 @@ def table(name):
 @functools.lru_cache(1)
 def file(name):
     frame = FILES[name](np.random.default_rng(0))
-    frame = frame if name == "pima" else with_holes(frame, 0.1)
+    frame = frame if name == "heart" else with_holes(frame, 0.1)
     bare = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
     path = Path(FOLDER.name, "table.csv")
     with path.open("wb") as output:

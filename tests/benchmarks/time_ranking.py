@@ -36,7 +36,7 @@ def real(frame, target, rate=0.0):
 
 
 TABLES = {
-    "small (pima)": lambda: real(lacunar.datasets.pima(), "diabetes"),
+    "small (heart)": lambda: real(lacunar.datasets.heart(), "disease"),
     "real (Sonar)": lambda: real(r_dataset("mlbench", "Sonar"), "Class", 0.3),
     "real (digits)": lambda: real(lacunar.datasets.digits(), "digit", 0.6),
     "tall (200,000 x 20)": lambda: generated(200_000, 20, factors=2),

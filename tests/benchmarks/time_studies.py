@@ -27,7 +27,7 @@ RATES = [0.1, 0.2, 0.3]
 REPEATS, R_REPEATS = 100, 10
 
 TABLES = {
-    "pima": lambda: lacunar.datasets.pima().astype({"diabetes": "category"}),
+    "heart": lambda: lacunar.datasets.heart().astype({"disease": "category"}),
     "small, 60 x 21": lambda: holed_waveform(60)[1],
     "tall, 10,000 x 21": lambda: holed_waveform(10_000)[1],
     "wide, digits": lambda: lacunar.ampute(lacunar.datasets.digits(), target="digit", rate=0.2),
@@ -103,18 +103,20 @@ def limits():
 
     def cold():
         with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, "-m", "lacunar", "compare", "pima"]
+            command = [sys.executable, "-m", "lacunar", "compare", "heart"]
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             subprocess.run(command, env=environment, capture_output=True, check=True)
 
     def idle():
-        study = Study(data="pima", holes="mcar", strategies="mean", evaluators=Idle(), repeats=200)
+        study = Study(data="heart", holes="mcar", strategies="mean", evaluators=Idle(), repeats=200)
         lacunar.run_study(study, jobs=1)
 
-    warm = functools.partial(run_command, "compare", "pima")
-    yield Case("compare, first run", "pima", "command", cold, "the limit", limit(60), goal=1)
-    yield Case("compare", "pima", "command", warm, "the limit", limit(10), goal=1)
-    yield Case("harness, 1,000 empty fits", "pima", "function", idle, "the limit", limit(2), goal=1)
+    warm = functools.partial(run_command, "compare", "heart")
+    yield Case("compare, first run", "heart", "command", cold, "the limit", limit(60), goal=1)
+    yield Case("compare", "heart", "command", warm, "the limit", limit(10), goal=1)
+    yield Case(
+        "harness, 1,000 empty fits", "heart", "function", idle, "the limit", limit(2), goal=1
+    )
 
 
 def cross_validation(name, frame):

@@ -20,7 +20,7 @@ _GUESS = 'predict({}, {}, type = if (is.factor(d$y)) "class" else "vector")'
 _SETUP = """library(rpart)
 for (j in names(d)) if (is.factor(d[[j]])) new[[j]] <- factor(new[[j]], levels(d[[j]]))"""
 _REAL = {
-    "pima": ("PimaIndiansDiabetes", "diabetes"),
+    "Vehicle": ("Vehicle", "Class"),
     "Boston": ("BostonHousing", "medv"),
     "Soybean": ("Soybean", "Class"),
     "DNA": ("DNA", "Class"),
@@ -159,7 +159,7 @@ def cases():
             yield case(
                 f"tree {missing}", name, functools.partial(grow, missing=missing), "rpart", rpart
             )
-    for name in [*waveforms, *others[:2], "pima", "letters"]:
+    for name in [*waveforms, *others[:2], "Vehicle", "letters"]:
         yield case("tree mia", name, grow_unpruned, "scikit-learn", scikit_learn)
     for rows, missing in itertools.product((1, 3000), ("surrogate", "fractional", "mia")):
         peer_name = "scikit-learn" if missing == "mia" else "rpart"

@@ -10,7 +10,7 @@ import lacunar
 @pytest.fixture
 def file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lacunar.datasets.pima().head(80).to_csv("in.csv", index=False)
+    lacunar.datasets.heart()[::-11][:80].to_csv("in.csv", index=False)
     return tmp_path / "in.csv"
 
 
@@ -28,17 +28,17 @@ def test_long_separate_and_printed_tables_are_the_functions(cli, file):
 
 
 def test_a_saved_model_fills_another_file(cli, file):
-    cli("impute", file, "--imputer", "mean", "--delta", "insulin=5", "--save", "model.lacunar")
-    pd.read_csv(file).head(1).to_csv("new.csv", index=False)
+    cli("impute", file, "--imputer", "mean", "--delta", "cholesterol=5", "--save", "model.lacunar")
+    pd.read_csv(file).head(1).assign(cholesterol=None).to_csv("new.csv", index=False)
     [row] = json.loads(
         cli("impute", "new.csv", "--model", "model.lacunar", "--format", "json").stdout
     )
-    assert row["insulin"] == pytest.approx(pd.read_csv(file)["insulin"].mean() + 5)
+    assert row["cholesterol"] == pytest.approx(pd.read_csv(file)["cholesterol"].mean() + 5)
 
 
 def test_pooling(cli, file):
-    result = cli("impute", file, "--pool", "diabetes ~ glucose", "--format", "csv")
-    expected = lacunar.impute(lacunar.read(file)).pool("diabetes ~ glucose").summary()
+    result = cli("impute", file, "--pool", "disease ~ max_rate", "--format", "csv")
+    expected = lacunar.impute(lacunar.read(file)).pool("disease ~ max_rate").summary()
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(result.stdout), index_col=0), expected)
 
 
@@ -57,7 +57,7 @@ def test_ampute_reports_the_rate(cli, file):
         ("impute in.csv --output nowhere/out.csv", "no folder"),
         ("impute absent.csv --output out.csv", "absent.csv"),
         ("impute in.csv --imputer best --output out.csv", "chained"),
-        ("impute in.csv --imputer median --pool age~mass --output out.csv", "not proper"),
+        ("impute in.csv --imputer median --pool age~pressure --output out.csv", "not proper"),
         ("impute in.csv --delta age --output out.csv", "COLUMN=SHIFT"),
         ("impute in.csv --model in.csv --output out.csv", "damaged"),
         ("ampute in.csv --rate 30 --output out.csv", "from 0 to 1"),

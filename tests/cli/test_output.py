@@ -13,5 +13,5 @@ import pytest
     ],
 )
 def test_a_result_has_the_format_that_its_file_name_says(name, read, cli, tmp_path):
-    assert cli("rank", "pima", "--ranker", "t-test", "--output", tmp_path / name).exit_code == 0
-    assert read(tmp_path / name)["feature"][0] == "glucose"
+    assert cli("rank", "heart", "--ranker", "t-test", "--output", tmp_path / name).exit_code == 0
+    assert read(tmp_path / name)["feature"][0] == "chest_pain"

@@ -21,13 +21,13 @@ def next_command(result):
 
 
 def test_every_format_gives_the_functions_findings(cli):
-    expected = lacunar.profile(lacunar.datasets.pima())
-    document = json.loads(cli("profile", "pima", "--format", "json").stdout)
+    expected = lacunar.profile(lacunar.datasets.heart())
+    document = json.loads(cli("profile", "heart", "--format", "json").stdout)
     assert document["little"]["statistic"] == expected.little.statistic
     assert len(document["predictors"]) == len(expected.predictors)
-    table = pd.read_csv(io.StringIO(cli("profile", "pima", "--format", "csv").stdout), index_col=0)
+    table = pd.read_csv(io.StringIO(cli("profile", "heart", "--format", "csv").stdout), index_col=0)
     pd.testing.assert_frame_equal(table, expected.columns)
-    assert next_command(cli("profile", "pima")) == ["compare", "pima"]
+    assert next_command(cli("profile", "heart")) == ["compare", "heart"]
 
 
 @pytest.mark.parametrize("option", ["--report", "--output"])
@@ -57,10 +57,10 @@ def test_a_complete_table_is_sent_to_a_comparison_with_made_holes(cli):
     ("arguments", "cause"),
     [
         ("absent.csv --report out.html", "no such file"),
-        ("pima --target weight --report out.html", "'mass'"),
-        ("pima --fdr 5 --report out.html", "between 0 and 1"),
-        ("pima --report nowhere/out.html", "no folder"),
-        ("pima --kind age", "COLUMN=KIND"),
+        ("heart --target weight --report out.html", "'pressure'"),
+        ("heart --fdr 5 --report out.html", "between 0 and 1"),
+        ("heart --report nowhere/out.html", "no folder"),
+        ("heart --kind age", "COLUMN=KIND"),
     ],
 )
 def test_bad_input_exits_2_and_writes_nothing(cli, arguments, cause):

@@ -8,16 +8,16 @@ import lacunar
 
 
 def test_the_table_says_what_was_selected(cli):
-    lines = cli("rank", "pima", "--fdr", 0.05).stdout.splitlines()
-    assert lines[0] == "8 of 8 features selected at a false discovery rate of 5%."
-    assert lines[3].split()[0] == "glucose"
+    lines = cli("rank", "heart", "--fdr", 0.05).stdout.splitlines()
+    assert lines[0] == "14 of 14 features selected at a false discovery rate of 5%."
+    assert lines[3].split()[0] == "chest_pain"
 
 
 def test_csv_and_json_hold_what_the_function_gives(cli, tmp_path):
-    expected = lacunar.rank(lacunar.datasets.pima(), "diabetes")
-    rows = pd.read_csv(io.StringIO(cli("rank", "pima", "--format", "csv").stdout), index_col=0)
+    expected = lacunar.rank(lacunar.datasets.heart(), "disease")
+    rows = pd.read_csv(io.StringIO(cli("rank", "heart", "--format", "csv").stdout), index_col=0)
     assert rows["q_value"].to_dict() == pytest.approx(expected["q_value"].to_dict())
-    cli("rank", "pima", "--output", tmp_path / "ranks.json")
+    cli("rank", "heart", "--output", tmp_path / "ranks.json")
     records = json.loads((tmp_path / "ranks.json").read_text())
     assert [tuple(record["helpers"]) for record in records] == expected["helpers"].tolist()
 
@@ -46,6 +46,6 @@ def test_an_audit_explains_its_cases(cli, tmp_path):
     ],
 )
 def test_bad_input_exits_2(cli, arguments, message):
-    result = cli("rank", "pima", *arguments)
+    result = cli("rank", "heart", *arguments)
     assert result.exit_code == 2
     assert message in result.stderr

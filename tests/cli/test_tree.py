@@ -11,36 +11,38 @@ import lacunar
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame = lacunar.datasets.pima()
+    frame = lacunar.datasets.heart()
     frame[:600].to_csv("train.csv", index=False)
-    frame[600:].drop(columns="diabetes").to_csv("new.csv", index=False)
+    frame[600:].drop(columns="disease").to_csv("new.csv", index=False)
     return frame[:600], frame[600:]
 
 
-GROW = ("tree", "train.csv", "--target", "diabetes")
+GROW = ("tree", "train.csv", "--target", "disease")
 
 
 def test_prints_the_rules_the_cp_table_and_the_importances(cli):
-    printed = cli("tree", "pima", "--path", 3).stdout
-    assert printed.startswith(str(lacunar.grow_tree(lacunar.datasets.pima(), "diabetes")))
-    assert all(part in printed for part in ("agreement", "cv_se", "credited", "glucose = 183"))
+    printed = cli("tree", "heart", "--path", 3).stdout
+    assert printed.startswith(str(lacunar.grow_tree(lacunar.datasets.heart(), "disease")))
+    assert all(
+        part in printed for part in ("agreement", "cv_se", "credited", "chest_pain = asymptomatic")
+    )
 
 
 def test_predicts_a_second_file_as_the_function_does(cli, files):
     options = ("--missing", "mia", "--cp", 0.02, "--prior", "equal", "--min-leaf", 9, "--seed", 4)
     printed = cli(*GROW, *options, "--predict", "new.csv", "--format", "csv").stdout
     tree = lacunar.grow_tree(
-        files[0], "diabetes", "mia", cp=0.02, priors="equal", min_leaf=9, seed=4
+        files[0], "disease", "mia", cp=0.02, priors="equal", min_leaf=9, seed=4
     )
     predictions = pd.read_csv(io.StringIO(printed))
     assert predictions["prediction"].tolist() == tree.predict(files[1]).tolist()
-    np.testing.assert_allclose(predictions[["p_neg", "p_pos"]], tree.predict_proba(files[1]))
+    np.testing.assert_allclose(predictions[["p_no", "p_yes"]], tree.predict_proba(files[1]))
 
 
 def test_json_is_one_document(cli, files):
     document = json.loads(cli(*GROW, "--predict", "new.csv", "--format", "json").stdout)
     assert document["rows"] == document["nodes"][0]["rows"] == 600
-    assert len(document["predictions"]) == 168 and document["cp_table"][0]["splits"] == 0
+    assert len(document["predictions"]) == 320 and document["cp_table"][0]["splits"] == 0
 
 
 def test_a_saved_tree_predicts_the_same(cli, files, tmp_path):
@@ -67,11 +69,11 @@ def test_labels_that_look_like_numbers_match_across_files(cli, files, tmp_path):
         (("tree", "train.csv"), "--target"),
         ((*GROW, "--missing", "surogate"), "Did you mean 'surrogate'"),
         ((*GROW, "--cp", 7), "cp must be"),
-        ((*GROW, "--prior", "pos"), "CLASS=SHARE"),
+        ((*GROW, "--prior", "yes"), "CLASS=SHARE"),
         ((*GROW, "--predict", "absent.csv"), "absent.csv"),
         ((*GROW, "--predict", "waveform", "-o", "out.csv", "--save", "t"), "lack columns"),
         ((*GROW, "--predict", "new.csv", "-o", "new.csv"), "is an input"),
-        ((*GROW, "--save", "t", "-o", "t"), "a name each"),
+        ((*GROW, "--save", "t", "-o", "t"), "its own file"),
         ((*GROW, "--plot", "tree.doc"), ".png"),
         ((*GROW, "--path", 601), "1 to 600"),
         (("tree", "new.csv", "--model", "train.csv"), "not saved by Lacunar"),

@@ -16,8 +16,9 @@ AWKWARD = Path(__file__).parents[1] / "data" / "awkward"
 
 
 @pytest.fixture(scope="module")
-def pima():
-    return lacunar.datasets.pima()
+def heart():
+    numbers = ["age", "max_rate", "pressure", "st_depression", "cholesterol", "vessels"]
+    return lacunar.datasets.heart()[[*numbers, "disease"]]
 
 
 def test_every_kind_of_none_is_a_hole():
@@ -27,8 +28,8 @@ def test_every_kind_of_none_is_a_hole():
     assert lacunar.impute(frame, "median")[0]["c"].tolist() == ["red"] * 5 + ["blue"]
 
 
-def test_median_and_mean_agree_with_pandas(pima):
-    numbers = pima.drop(columns="diabetes")
+def test_median_and_mean_agree_with_pandas(heart):
+    numbers = heart.drop(columns="disease")
     for name in ("median", "mean"):
         expected = numbers.fillna(numbers.agg(name))
         pd.testing.assert_frame_equal(lacunar.impute(numbers, name)[0], expected)
@@ -99,38 +100,40 @@ def test_new_rows_need_no_identifier():
 
 
 @pytest.mark.parametrize("imputer", ["chained", "regression"])
-def test_new_rows_targets_are_never_read(pima, imputer):
-    done = lacunar.impute(pima, imputer, target="diabetes", m=1)
-    nonsense = pima.assign(diabetes=[None, "other"] * 384)
-    [given], [changed], [absent] = (done.apply(x) for x in (pima, nonsense, pima.iloc[:, :-1]))
-    assert changed["diabetes"].equals(nonsense["diabetes"])
+def test_new_rows_targets_are_never_read(heart, imputer):
+    done = lacunar.impute(heart, imputer, target="disease", m=1)
+    nonsense = heart.assign(disease=[None, "other"] * 460)
+    [given], [changed], [absent] = (done.apply(x) for x in (heart, nonsense, heart.iloc[:, :-1]))
+    assert changed["disease"].equals(nonsense["disease"])
     assert given.iloc[:, :-1].equals(absent)
     assert changed.iloc[:, :-1].equals(absent)
 
 
-def test_only_an_imputer_that_draws_sees_the_target(pima):
-    for draws, expected in ((False, 8), (True, 9)):
+def test_only_an_imputer_that_draws_sees_the_target(heart):
+    for draws, expected in ((False, 6), (True, 7)):
         widths = set()
 
         def spy(rows, training, widths=widths):
             widths.add(training.shape[1])
             return np.nan_to_num(rows)
 
-        lacunar.impute(pima, from_function(spy, draws=draws), target="diabetes")
+        lacunar.impute(heart, from_function(spy, draws=draws), target="disease")
         assert widths == {expected}
 
 
-def test_a_shift_moves_only_the_fills(pima):
-    done = lacunar.impute(pima, "median")
-    shifted = lacunar.impute(pima, "median", delta={"insulin": -10})
-    for moved in (shifted[0], shifted.apply(pima)[0], done.shifted({"insulin": -10})[0]):
-        assert (moved["insulin"] - done[0]["insulin"]).equals(-10.0 * pima["insulin"].isna() + 0)
+def test_a_shift_moves_only_the_fills(heart):
+    done = lacunar.impute(heart, "median")
+    shifted = lacunar.impute(heart, "median", delta={"cholesterol": -10})
+    for moved in (shifted[0], shifted.apply(heart)[0], done.shifted({"cholesterol": -10})[0]):
+        assert (moved["cholesterol"] - done[0]["cholesterol"]).equals(
+            -10.0 * heart["cholesterol"].isna() + 0
+        )
     with pytest.raises(lacunar.SettingsError, match="labels"):
-        done.shifted({"diabetes": 1})
+        done.shifted({"disease": 1})
 
 
-def test_the_input_and_the_result_are_independent(pima):
-    frame = pima.iloc[:, :-1].astype(float)
+def test_the_input_and_the_result_are_independent(heart):
+    frame = heart.iloc[:, :-1].astype(float)
     done = lacunar.impute(frame, "median")
     expected, first = done[0].copy(), done[0]
     frame.iloc[0, 0] = first.iloc[1, 1] = -1
@@ -140,7 +143,7 @@ def test_the_input_and_the_result_are_independent(pima):
 @pytest.mark.parametrize(
     ("fill", "fault"),
     [
-        (lambda rows: rows, "left a hole in column 'glucose'"),
+        (lambda rows: rows, "left a hole in column 'max_rate'"),
         (lambda rows: np.nan_to_num(rows) + 1, "changed an observed cell"),
         (lambda rows: np.nan_to_num(rows, nan=np.inf), "infinite"),
         (lambda rows: rows[1:], "shape"),
@@ -148,39 +151,39 @@ def test_the_input_and_the_result_are_independent(pima):
         (lambda rows: 1 // 0, "ZeroDivisionError"),
     ],
 )
-def test_a_faulty_imputer_is_named(pima, fill, fault):
+def test_a_faulty_imputer_is_named(heart, fill, fault):
     with pytest.raises(lacunar.PluginError, match=f"'faulty'.*{fault}"):
-        lacunar.impute(pima, from_function(lambda rows, training: fill(rows), "faulty"))
+        lacunar.impute(heart, from_function(lambda rows, training: fill(rows), "faulty"))
 
 
-def test_fills_outside_the_range_are_reported_and_not_clipped(pima):
+def test_fills_outside_the_range_are_reported_and_not_clipped(heart):
     negative = from_function(lambda rows, training: np.nan_to_num(rows, nan=-1), "negative")
-    with pytest.warns(lacunar.DataWarning, match="outside the observed range: 'glucose'"):
-        assert lacunar.impute(pima, negative)[0]["glucose"].min() == -1
+    with pytest.warns(lacunar.DataWarning, match="outside the observed range: 'max_rate'"):
+        assert lacunar.impute(heart, negative)[0]["max_rate"].min() == -1
 
 
-def test_fills_past_the_memory_budget_come_back_the_same(pima, monkeypatch, tmp_path):
-    expected = list(lacunar.impute(pima, m=12))
+def test_fills_past_the_memory_budget_come_back_the_same(heart, monkeypatch, tmp_path):
+    expected = list(lacunar.impute(heart, m=12))
     monkeypatch.setattr(fills, "_ALWAYS_IN_MEMORY", 0)
-    done = lacunar.impute(pima, m=12)
+    done = lacunar.impute(heart, m=12)
     done.save(tmp_path / "saved")
     for copy in (done, pickle.loads(pickle.dumps(done)), lacunar.load(tmp_path / "saved")):
         assert all(a.equals(b) for a, b in zip(copy, expected, strict=True))
 
 
-def test_diagnostics(pima):
-    done = lacunar.impute(pima, m=3)
-    traces = done.diagnostics.traces().query("column == 'insulin'")
+def test_diagnostics(heart):
+    done = lacunar.impute(heart, m=3)
+    traces = done.diagnostics.traces().query("column == 'cholesterol'")
     chains = traces.pivot(index="step", columns="imputation", values="mean")
-    filled = [table["insulin"][pima["insulin"].isna()].mean() for table in done]
+    filled = [table["cholesterol"][heart["cholesterol"].isna()].mean() for table in done]
     assert chains.iloc[-1].tolist() == pytest.approx(filled)
     later = chains.iloc[len(chains) // 2 :]
     within, n = later.var().mean(), len(later)
     expected = np.sqrt(((n - 1) / n * within + later.mean().var()) / within)
-    assert done.diagnostics.r_hat().loc["insulin", "mean"] == pytest.approx(expected)
+    assert done.diagnostics.r_hat().loc["cholesterol", "mean"] == pytest.approx(expected)
     means = done.diagnostics.distributions().set_index(["column", "statistic"])
-    assert means.loc["insulin", "mean"].tolist() == pytest.approx(
-        [pima["insulin"].mean(), np.mean(filled)]
+    assert means.loc["cholesterol", "mean"].tolist() == pytest.approx(
+        [heart["cholesterol"].mean(), np.mean(filled)]
     )
     for figure in (done.diagnostics.plot_traces(), done.diagnostics.plot_distributions()):
-        assert [axes.get_title() for axes in figure.axes] == list(pima.columns[1:6])
+        assert [axes.get_title() for axes in figure.axes] == list(heart.columns[1:6])

@@ -56,9 +56,9 @@ def test_each_term_has_its_own_df():
 
 
 def test_a_best_guess_is_refused():
-    done = lacunar.impute(lacunar.datasets.pima(), "median", m=5)
+    done = lacunar.impute(lacunar.datasets.heart(), "median", m=5)
     with pytest.raises(lacunar.LacunarError, match="not proper draws"):
-        done.pool("glucose ~ mass")
+        done.pool("max_rate ~ pressure")
 
 
 def test_a_function_gives_what_the_formula_gives(tables):
@@ -121,7 +121,7 @@ def test_bad_models_name_the_cause(tables, formula, family, cause):
 
 
 def test_plain_formulas_hold_no_code():
-    require_plain_formula("y ~ a * b + `body mass` - 1")
+    require_plain_formula("y ~ a * b + `body pressure` - 1")
     for formula in ("y ~ print(1)", "{x + 1} ~ a"):
         with pytest.raises(lacunar.SettingsError, match="only column names"):
             require_plain_formula(formula)

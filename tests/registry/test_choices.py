@@ -62,15 +62,15 @@ def test_a_registered_function_has_settings_and_fills_new_rows():
 
 def test_a_registered_function_ranks():
     lacunar.register(lambda x, y: np.nanstd(x, axis=0), name="spread", kind="ranker")
-    ranking = lacunar.rank(lacunar.datasets.pima(), target="diabetes", ranker="spread")
-    assert ranking.index[0] == "insulin"
+    ranking = lacunar.rank(lacunar.datasets.heart(), target="disease", ranker="spread")
+    assert ranking.index[0] == "cholesterol"
 
 
 def test_a_registered_function_runs_in_workers():
     lacunar.register(lambda rows, training: np.nan_to_num(rows), name="zero")
-    pima = lacunar.datasets.pima()
+    heart = lacunar.datasets.heart()
     one, two = (
-        lacunar.compare(pima, target="diabetes", strategies=["zero"], jobs=jobs) for jobs in (1, 2)
+        lacunar.compare(heart, target="disease", strategies=["zero"], jobs=jobs) for jobs in (1, 2)
     )
     assert two.failures.empty
     pd.testing.assert_frame_equal(one.scores, two.scores)
@@ -88,16 +88,17 @@ def test_bad_registrations_are_refused():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("estimator", [SimpleImputer(), KNNImputer(), IterativeImputer()], ids=str)
 def test_scikit_learn_imputers_work_as_they_are(estimator):
-    pima = lacunar.datasets.pima().head(150)
-    numbers = pima.drop(columns="diabetes")
+    heart = lacunar.datasets.heart()[::6]
+    numbers = heart.select_dtypes("number")
+    numbers += np.random.default_rng(0).random(numbers.shape)  # No neighbours tie.
     filled = lacunar.impute(numbers, estimator)[0]
     assert not hasattr(estimator, "n_features_in_")
     np.testing.assert_allclose(filled, estimator.fit(numbers).transform(numbers))
-    mixed = lacunar.ampute(pima.assign(group=list("abc") * 50), rate=0.1)
+    mixed = lacunar.ampute(heart[:150].assign(group=list("abc") * 50), rate=0.1)
     assert set(lacunar.impute(mixed, estimator)[0]["group"]) == set("abc")
 
 
 def test_a_sampling_estimator_with_a_fixed_state_still_varies():
     sampler = IterativeImputer(sample_posterior=True, random_state=0, max_iter=1)
-    done = lacunar.impute(lacunar.datasets.pima().head(50), sampler, m=2)
+    done = lacunar.impute(lacunar.datasets.heart()[::18], sampler, m=2)
     assert not done[0].equals(done[1])

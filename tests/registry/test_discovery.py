@@ -60,7 +60,7 @@ def test_a_broken_plugin_is_shown_and_stops_nothing_else(install, cli):
     assert (owners["fine"], owners["median"]) == ("a-fine", "lacunar")
     assert "ModuleNotFoundError" in cli("plugins").stdout
     with pytest.raises(lacunar.SettingsError, match="is broken: ModuleNotFoundError"):
-        lacunar.impute(lacunar.datasets.pima(), "no-import")
+        lacunar.impute(lacunar.datasets.heart(), "no-import")
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,18 @@ import datetime as dt
 import decimal
 import json
 import zipfile
+from decimal import Decimal
 
+import attrs
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.impute import SimpleImputer
 
 import lacunar
 from lacunar.atomic import replacing
-from lacunar.storage import save
+from lacunar.storage import save, storable
 from lacunar.strategies import Imputer
 
 IMPUTERS = lacunar.plugins().names(Imputer)
@@ -37,7 +40,7 @@ COLUMNS = {
 
 @pytest.fixture
 def saved(tmp_path):
-    lacunar.impute(lacunar.datasets.pima(), "mean").save(tmp_path / "saved.lacunar")
+    lacunar.impute(lacunar.datasets.heart(), "mean").save(tmp_path / "saved.lacunar")
     return tmp_path / "saved.lacunar"
 
 
@@ -58,8 +61,8 @@ def test_frames_come_back_exactly(tmp_path, index):
 
 @pytest.mark.parametrize("imputer", IMPUTERS)
 def test_saving_changes_no_result(tmp_path, imputer):
-    frame = lacunar.datasets.pima().head(90).assign(group=["a", "b", None, "c", "a"] * 18)
-    done = lacunar.impute(frame, imputer, m=2, target="diabetes", indicators=True)
+    frame = lacunar.datasets.heart().head(90).assign(group=["a", "b", None, "c", "a"] * 18)
+    done = lacunar.impute(frame, imputer, m=2, target="disease", indicators=True)
     done.save(tmp_path / "whole")
     done.model.save(tmp_path / "model")
     whole, model = lacunar.load(tmp_path / "whole"), lacunar.load(tmp_path / "model")
@@ -104,7 +107,7 @@ def test_newer_files_and_unknown_classes_are_refused(saved, manifest, cause):
 def test_a_failed_save_keeps_the_old_file(saved):
     before = saved.read_bytes()
     with pytest.raises(lacunar.LacunarError, match="without pickle"):
-        lacunar.impute(lacunar.datasets.pima(), SimpleImputer()).save(saved)
+        lacunar.impute(lacunar.datasets.heart(), SimpleImputer()).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 
@@ -114,3 +117,34 @@ def test_replacing_keeps_a_private_file_private(saved):
     with replacing(saved) as draft:
         draft.write_text("new")
     assert (saved.read_text(), saved.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+DAYS = pd.date_range("2024-01-01", periods=3)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.array([Decimal("1.1"), None, Decimal(2)], pd.ArrowDtype(pa.decimal128(10, 2))),
+        pd.arrays.ArrowExtensionArray(pa.array(["a", "b", None]).dictionary_encode()),
+        pd.arrays.SparseArray([0, 1.0, np.nan], fill_value=0.0),
+        DAYS.tz_localize("dateutil/Europe/Paris"),
+        DAYS.tz_localize("+01:00"),
+        [dt.time(1), None, dt.time(23)],
+    ],
+)
+def test_whatever_is_saved_opens(column, tmp_path):
+    done = lacunar.impute(pd.DataFrame({"x": [1, None, 3], "c": column}), "median")
+    done.save(tmp_path / "saved")
+    assert lacunar.load(tmp_path / "saved")[0].astype(object).equals(done[0].astype(object))
+
+
+def test_what_would_not_open_is_not_saved(tmp_path):
+    @storable("test-counter")
+    @attrs.frozen
+    class Counter:
+        n: int = attrs.field(converter=len)
+
+    with pytest.raises(lacunar.LacunarError, match="could not restore"):
+        save(Counter("abc"), tmp_path / "saved")
+    assert not list(tmp_path.iterdir())

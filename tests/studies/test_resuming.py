@@ -95,7 +95,7 @@ def test_keys_are_the_same_in_a_fresh_process():
         "    name = 'plain'\n"
         "    def fit(self, table, rng): pass\n"
         "names.append(Plain())\n"
-        "study = s.Study(data=['pima', 'waveform'], holes='mcar', strategies=names)\n"
+        "study = s.Study(data=['heart', 'waveform'], holes='mcar', strategies=names)\n"
         "keys = s.plan_study(study).keys"
     )
     exec(script, here := {"__name__": "__main__"})

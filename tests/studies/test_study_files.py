@@ -1,6 +1,9 @@
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from tests.studies.helpers import table
@@ -72,7 +75,7 @@ def test_compare_is_the_smallest_study(write):
         (DATA + 'holes = [{ mechanism = "mcar", rates = [0.1, 30] }]', "at holes[1]: rate must"),
         (DATA + 'holes = [{ mechanism = "mar", drivers = ["z"] }]', "at holes[1]: Unknown column"),
         (DATA + '[[part]]\n[[part]]\nstrategies = ["nope"]', "at part[2].strategies[1]"),
-        ('data = ["pima", { source = "absent.csv" }]', "at data[2]"),
+        ('data = ["heart", { source = "absent.csv" }]', "at data[2]"),
         ('data = [{ source = "table.csv", target = "z" }]', "at data[1]: Unknown column"),
         ('data = [{ source = "table.csv", read = { sep = ";" } }]', "at data[1]: Unknown reading"),
         ('data = [{ source = "table.csv", rows = 5 }]', "for generators"),
@@ -105,10 +108,17 @@ def test_results_never_replace_the_data(write, cli):
     assert result.exit_code == 2 and "is an input" in result.stderr
 
 
-def test_the_pima_example_splits_and_recodes_as_the_paper_does():
-    rows = plan_study(EXAMPLES / "feelders-pima.toml").arms[0].design.source.first
-    assert (rows.n_train, rows.n_test, rows.table.n_columns) == (376, 392, 7)
-    assert rows.table.holes.sum() == 278
+def test_the_pima_example_splits_and_recodes_a_supplied_file_as_the_paper_does(tmp_path):
+    study = shutil.copy(EXAMPLES / "feelders-pima.toml", tmp_path)
+    with pytest.raises(lacunar.LacunarError, match=r"pima\.csv: There is no such file"):
+        plan_study(study)
+    names = ["pregnant", "glucose", "pressure", "triceps", "insulin", "mass", "pedigree", "age"]
+    frame = pd.DataFrame(np.random.default_rng(0).integers(1, 90, (60, 8)), columns=names)
+    frame.loc[:19, "insulin"] = frame.loc[:4, "triceps"] = frame.loc[::2, "pregnant"] = 0
+    frame.assign(diabetes=["neg", "pos", "neg"] * 20).to_csv(tmp_path / "pima.csv", index=False)
+    rows = plan_study(study).arms[0].design.source.first
+    assert (rows.n_train, rows.n_test, rows.table.n_columns) == (20, 40, 7)
+    assert rows.table.holes.sum() == 5
     assert rows.table.columns[rows.table.position("pregnant")].levels == (False, True)
 
 

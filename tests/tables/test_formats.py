@@ -6,6 +6,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlsxwriter
 
 import lacunar
 
@@ -137,3 +138,101 @@ def test_an_absent_extra_is_named(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(lacunar.DataError, match=r"lacunar\[stats-files\]"):
         lacunar.read(saved("x", "a.sav"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "dta", "sav", "xpt"])
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_dates_and_times_of_any_resolution_are_read_back(tmp_path, suffix, unit):
+    frame = pd.DataFrame(
+        {
+            "day": np.array(["2024-01-15", "NaT", "1923-06-01"], f"M8[{unit}]"),
+            "moment": np.array(["2024-01-15T10:30:05", "1959-12-31T23:00", "NaT"], f"M8[{unit}]"),
+            "time": [dt.time(6, 30), None, dt.time(23, 59, 59)],
+            "span": pd.to_timedelta(["30h", "5s", None]).as_unit(unit),
+        }
+    )
+    lacunar.write(frame, path := tmp_path / f"a.{suffix}")
+    if suffix == "dta":  # Stata has no durations.
+        frame["span"] = frame["span"].dt.total_seconds()
+    for name, column in lacunar.read(path).items():
+        assert column.dropna().to_dict() == frame[name].dropna().to_dict()
+
+
+def test_a_lettered_hole_above_a_plain_one_among_integers_and_dates(tmp_path):
+    frame = pd.DataFrame({"age": np.int8([30, 99, 40, 98, 98]), "day": np.int8([1, 99, 2, 98, 3])})
+    frame.to_stata(path := tmp_path / "a.dta", version=118, write_index=False)
+    head, tag, data = path.read_bytes().partition(b"<data>")
+    data = data[:10].replace(b"\x63", b"\x66").replace(b"\x62", b"\x65") + data[10:]  # .a and .
+    before, _, after = head.rpartition(b"%8.0g")
+    path.write_bytes(before + b"%td\0\0" + after + tag + data)
+    pd.testing.assert_frame_equal(lacunar.read(path), pd.read_stata(path).astype({"day": "M8[us]"}))
+    assert lacunar.read(path).isna().sum().tolist() == [3, 2]
+
+
+def test_an_impossible_date_names_the_option_that_reads_it(tmp_path):
+    frame = pd.DataFrame({"day": [1.0, 2e12]})
+    pyreadstat.write_dta(frame, path := tmp_path / "a.dta", variable_format={"day": "%td"})
+    with pytest.raises(lacunar.DataError, match="--kind day=numeric"):
+        lacunar.read(path)
+    assert lacunar.read(path, kinds={"day": "numeric"}).equals(frame)
+
+
+def workbook(path, *rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def test_errors_in_a_sheet_are_counted_holes(tmp_path, noted):
+    rows = [[1, "#DIV/0!"], ["#N/A", "#N/A"], [3, "u"], ["#N/A", "#N/A"]]
+    frame, notes = noted(workbook(tmp_path / "a.xlsx", ["a", "b"], *rows), kinds={"b": "text"})
+    assert frame.isna().values.tolist() == [[False, True], [True] * 2, [False] * 2, [True] * 2]
+    assert notes == "Markers read as holes: 'a' ('#N/A' x2), 'b' ('#DIV/0!' x1, '#N/A' x2)."
+
+
+def test_a_formula_is_read_only_if_it_was_calculated(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", ["a", "b"], [1, 2], [3, "=A3*2"])
+    with pytest.raises(lacunar.DataError, match="Cell B3 holds a formula"):
+        lacunar.read(path)
+    assert len(lacunar.read(path, last_row=2)) == 1
+    for value in (6, 0):  # The 0 is what XlsxWriter stores when it is given no value.
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["a", 1, 3])
+            sheet.write_column(0, 1, ["b", 2])
+            sheet.write_formula(2, 1, "=A3*2", None, value)
+        if value:
+            assert lacunar.read(path)["b"].tolist() == [2, 6]
+    with pytest.raises(lacunar.DataError, match="Cell B3 holds a formula"):
+        lacunar.read(path)
+
+
+def test_stored_numbers_beside_typed_ones_keep_their_size(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", ["a", "b"], [1.234, 1.234], ["2,5", "n/a"], [3, 2.345])
+    for options in ({}, {"decimal": ","}):
+        frame = lacunar.read(path, **options)
+        assert frame.fillna(0).values.tolist() == [[1.234, 1.234], [2.5, 0], [3, 2.345]]
+
+
+def test_a_hidden_sheet_is_not_the_default(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", ["k", "v"], [1, 2]))
+    for row in (["a", "b"], [5, 6]):
+        (book["data"] if "data" in book else book.create_sheet("data")).append(row)
+    book.worksheets[0].sheet_state, book.active = "hidden", 1
+    book.save(path)
+    assert list(lacunar.read(path)) == ["a", "b"]
+
+
+def test_row_labels_are_written(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, 2.5]}, index=["P1", "P2"])
+    for name in ("a.parquet", "a.csv"):
+        lacunar.write(frame, tmp_path / name)
+    pd.testing.assert_frame_equal(lacunar.read(tmp_path / "a.parquet"), frame)
+    assert (tmp_path / "a.csv").read_text() == "index,a\nP1,1.5\nP2,2.5\n"
+
+
+def test_a_number_beyond_the_format_is_refused(tmp_path):
+    with pytest.raises(lacunar.DataError, match=r"SAS cannot hold the value 1e\+80 of column 'a'"):
+        lacunar.write(pd.DataFrame({"a": [1e80]}), tmp_path / "a.xpt")

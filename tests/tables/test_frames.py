@@ -55,7 +55,7 @@ def test_each_dtype_is_kept(values, dtype):
 )
 def test_any_index_and_labels_are_kept(index, labels):
     def frame(number, word):
-        return pd.DataFrame([[1.0, "u"], [number, "u"], [3.0, word]], index, labels)
+        return pd.DataFrame([[1.0, "u"], [number, "v"], [3.0, word]], index, labels)
 
     pd.testing.assert_frame_equal(median(frame(np.nan, None))[0], frame(2.0, "u"))
     assert lacunar.profile(frame(np.nan, None)).rows.index.equals(frame(2.0, "u").index)

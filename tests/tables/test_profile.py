@@ -79,7 +79,10 @@ def test_columns_never_seen_together():
 
 def test_little_agrees_with_r(air):
     recorded = pd.read_csv(DATA / "files" / "little.csv", index_col=0)
-    for name, frame in {"airquality": air, "pima": lacunar.datasets.pima().iloc[:, :8]}.items():
+    for name, frame in {
+        "airquality": air,
+        "heart": lacunar.datasets.heart().select_dtypes("number"),
+    }.items():
         test = lacunar.profile(frame).little
         np.testing.assert_allclose(
             [test.statistic, test.df, test.p_value], recorded.loc[name], 1e-4

@@ -1,6 +1,12 @@
+import csv
+import datetime as dt
 import gzip
+import io
+import re
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -294,3 +300,192 @@ def test_limits(saved, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 4)
     with pytest.raises(lacunar.DataError, match="limit"):
         lacunar.read(saved(CLEAN))
+
+
+def outcome(path, **options):
+    """The first column's dtype and sorted values, or that it was refused."""
+    try:
+        column = lacunar.read(path, **options).iloc[:, 0]
+    except lacunar.DataError:
+        return "refused"
+    return column.dtype, sorted(column.dropna().tolist()), column.isna().sum()
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("usual", ["{}", "{}.25", "2024-01-{:02}", "T{}"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("007", " 007", '"007"', "008.45", "1.500", "0x1F", "0X1F", "-007", "+7", "1e3", "true"),
+        *("nan", "NA", "inf", "12345678901234567890", "28/01/2024", "10:30", "1_000", "5%"),
+    ],
+)
+def test_a_cell_is_read_alike_in_the_first_row_and_in_the_last(saved, separator, usual, cell):
+    cells = [usual.format(1 + i % 28) for i in range(400)]
+
+    def file(column):
+        return saved("".join(f"{a}{separator}0{i % 9}\n" for i, a in enumerate(["a", *column])))
+
+    assert outcome(file([cell, *cells]), header=True) == outcome(file([*cells, cell]), header=True)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(("cell", "value"), [("30,500", 30500), ("1.101", 1.101)])
+@pytest.mark.parametrize("other", ["1,4", "61,5", "1.5", "x"])
+def test_another_column_may_raise_a_question_but_never_changes_a_value(
+    saved, separator, cell, value, other
+):
+    path = saved(f"a{separator}b\n" + f'"{cell}"{separator}"{other}"\n' * 5)
+    found = outcome(path)
+    assert found == "refused" or found[1] == [value] * 5
+    assert found != "refused" or other != "1.5"
+    assert outcome(path, thousands=",")[1] == [value] * 5
+
+
+@pytest.mark.parametrize("options", [{"thousands": ","}, {"kinds": {"answers": "category"}}])
+def test_answers_with_commas_stay_labels(saved, options):
+    frame = lacunar.read(saved('x,answers\n1.5,"1,4"\n2.5,"1,40"\n3.5,2\n'), **options)
+    assert frame["answers"].tolist() == ["1,4", "1,40", "2"] and frame["x"][0] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["008.45", "250.1", "250.10"], {}, ["008.45", "250.1", "250.10"]),
+        (["250.1", "250.10"], {"kinds": {"a": "category"}}, ["250.1", "250.10"]),
+        (["$1,200", "$950", "($5)"], {}, [1200, 950, -5]),
+        (["13.01.24", "01.02.24"], {}, pd.to_datetime(["2024-01-13", "2024-02-01"])),
+        (
+            ["01/02/2024 10:30", "13/02/2024", "2024-03-04", "5 Mar 2024"],
+            {},
+            map(pd.Timestamp, ["2024-02-01 10:30", "2024-02-13", "2024-03-04", "2024-03-05"]),
+        ),
+        (
+            ["45292", "45292.5"],
+            {"kinds": {"a": "date"}},
+            map(pd.Timestamp, ["2024-01-01", "2024-01-01 12:00"]),
+        ),
+        (
+            ["7:05", "23:59:30", "1:15 PM"],
+            {},
+            [dt.time(7, 5), dt.time(23, 59, 30), dt.time(13, 15)],
+        ),
+        (["30:00:00", "0:15:00"], {}, pd.to_timedelta(["30h", "15min"])),
+        (["25:30", "12:10"], {}, ["25:30", "12:10"]),
+        (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
+    ],
+)
+def test_columns_as_people_type_them(saved, cells, options, expected):
+    path = saved("a,b\n" + "".join(f'"{cell}",x\n' for cell in cells))
+    assert lacunar.read(path, **options)["a"].tolist() == list(expected)
+
+
+def test_dates_that_no_format_fits_get_a_note_whose_advice_works(saved, noted):
+    path = saved("a,b\n24-01-13,x\n24-02-01,y\n")
+    assert "--date-format" in noted(path)[1]
+    assert lacunar.read(path, date_format="%y-%m-%d")["a"][0] == pd.Timestamp("2024-01-13")
+
+
+def test_day_and_month_have_one_order_in_a_column(saved):
+    with pytest.raises(lacunar.DataError, match="'01/13/2024' in data row 3 is not one"):
+        lacunar.read(saved("a,b\n13/01/2024,x\n14/01/2024,x\n01/13/2024,x\n"))
+
+
+@pytest.mark.parametrize("n_before", [1, 400])
+def test_where_labels_are_quoted_only_a_bare_na_is_a_hole(saved, n_before):
+    text = '"arm","region","x"\n' + '"T1","DE",1\n' * n_before + 'NA,"NA",NA\n"T2",NA,2\n'
+    frame = lacunar.read(saved(text))[-2:].fillna({"arm": "", "region": ""})
+    assert frame[["arm", "region"]].values.tolist() == [["", "NA"], ["T2", ""]]
+    unquoted = lacunar.read(saved("arm,x\nT1,1\nNA,NA\nT2,2\n"))
+    assert unquoted["arm"].dropna().tolist() == ["T1", "T2"]
+
+
+def test_a_last_row_of_markers_is_a_row(saved):
+    assert len(lacunar.read(saved("a,b\n1,2\n3,4\nNA,NA\n"))) == 3
+
+
+@pytest.mark.parametrize("n_rows", [200, 40_000])
+@pytest.mark.parametrize(
+    ("make", "codes"),
+    [
+        (lambda rng, n: rng.uniform(1, 60, n).round(1), [-200]),
+        (lambda rng, n: rng.lognormal(3, 1, n).round(1), [-12345]),
+        (lambda rng, n: rng.integers(1, 6, n), [8, 9]),
+        (lambda rng, n: rng.integers(1, 8, n), [9]),
+        (lambda rng, n: rng.integers(0, 11, n), [77, 88, 99]),
+        (lambda rng, n: rng.integers(0, 2, n), [-9]),
+        (lambda rng, n: np.datetime64("2020-01-01") + rng.integers(0, 900, n), ["1900-01-01"]),
+        (lambda rng, n: np.datetime64("2020-01-01") + rng.integers(0, 900, n), ["9999-12-31"]),
+        (lambda rng, n: rng.choice([10, 20, 40, 80], n), []),
+        (lambda rng, n: rng.lognormal(3, 1, n).round(1), []),
+        (lambda rng, n: rng.poisson(2, n), []),
+    ],
+)
+def test_a_code_is_pointed_out_by_how_it_stands_apart(saved, noted, make, codes, n_rows):
+    rng = np.random.default_rng(0)
+    cells = make(rng, n_rows).astype(str).astype(object)
+    for i, code in zip(rng.permutation(n_rows), codes * (n_rows // 20), strict=False):
+        cells[i] = str(code)
+    path = saved("a,b\n" + "".join(f"{cell},x\n" for cell in cells))
+    frame, notes = noted(path)
+    assert sorted(re.findall(r"([-\d]+) x", notes)) == sorted(map(str, codes))
+    assert ("with no holes" in repr(lacunar.profile(frame))) == (not codes)
+    assert lacunar.read(path, markers=codes)["a"].isna().sum() == len(codes) * (n_rows // 20)
+
+
+BODY = "".join(f"s{i % 3},{i},{2 * i}\n" for i in range(20))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ('"Your\nsite?",Your age?,Agree?\n{id 1},{id 2},{id 3}\n', ""),
+        ("", "\nSource: the registry\n"),
+        ("", "s1,see note,see note\n"),
+        ("", ",190,380\n"),
+        ("", "All,190,380\n"),
+        ("", "Total (n=20),190,380\nAverage,9.5,19\n"),
+    ],
+)
+def test_following_the_advice_leaves_out_rows_that_are_no_data(
+    saved, noted, suffix, above, below, tmp_path
+):
+    path = saved(text := "site,a,b\n" + above + BODY + below)
+    if suffix == "xlsx":
+        book = openpyxl.Workbook()
+        for row in csv.reader(io.StringIO(text)):
+            book.active.append([int(cell) if cell.isdigit() else cell for cell in row])
+        book.save(path := tmp_path / "a.xlsx")
+    try:
+        said = noted(path)[1]
+    except lacunar.DataError as error:
+        said = str(error)
+    advice = {name: int(row) for name, row in re.findall(r"\((first_row|last_row)=(\d+)", said)}
+    clean = lacunar.read(saved("site,a,b\n" + BODY, "clean.csv"))
+    pd.testing.assert_frame_equal(lacunar.read(path, **advice), clean, check_dtype=False)
+
+
+def test_excels_separator_line_and_a_named_header_row(saved):
+    stated = saved("sep=|\r\n" + CLEAN.replace(",", "|"))
+    pd.testing.assert_frame_equal(lacunar.read(stated), EXPECTED)
+    pd.testing.assert_frame_equal(lacunar.read(saved("Title\n\n" + CLEAN), header_row=3), EXPECTED)
+    for rows in ({"header_row": 0}, {"header_row": 2, "first_row": 2}, {"last_row": "9"}):
+        with pytest.raises(lacunar.SettingsError, match="a row's number"):
+            lacunar.read(stated, **rows)
+
+
+def test_a_zip_of_one_table(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("data/a.csv", CLEAN)
+        archive.writestr("__MACOSX/data/._a.csv", "\0")
+    pd.testing.assert_frame_equal(lacunar.read(path), EXPECTED)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(lacunar.DataError, match=r"'data/a.csv', 'b.csv'"):
+        lacunar.read(path)
+
+
+def test_the_separator_of_long_lines(saved):
+    names = ";".join(f"question {i}, part a" for i in range(400))
+    assert lacunar.read(saved(names + f"\n{';'.join('1' * 400)}" * 5)).shape == (5, 400)

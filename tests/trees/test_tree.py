@@ -21,10 +21,10 @@ def small_tree(missing="surrogate", settings=(), **columns):
 
 
 @pytest.fixture(scope="module")
-def pima():
-    frame = lacunar.datasets.pima()
+def heart():
+    frame = lacunar.datasets.heart()
     frame["band"] = pd.cut(frame["age"], [0, 25, 40, 99], labels=["young", "middle", "old"])
-    frame["ward"] = np.where(frame["glucose"] % 3 > 0, "north", "south")
+    frame["ward"] = np.where(frame["max_rate"] % 3 > 0, "north", "south")
     return frame
 
 
@@ -77,44 +77,42 @@ def test_probabilities_have_a_column_for_each_class_in_category_order():
         small_tree(x=[1, 2, 3], y=[1, 2, 3]).predict_proba({"x": 2})
 
 
-def test_rows_without_a_target_are_skipped_and_counted(pima):
-    holed = pima.assign(diabetes=pima["diabetes"].where(pima.index % 8 > 0))
-    with pytest.warns(lacunar.DataWarning, match="Skipped 96 rows"):
-        tree = lacunar.grow_tree(holed, "diabetes")
-    assert tree.n_skipped == 96 and "672 rows; skipped 96 with no target" in str(tree)
-    assert tree.nodes().equals(
-        lacunar.grow_tree(holed.dropna(subset="diabetes"), "diabetes").nodes()
-    )
+def test_rows_without_a_target_are_skipped_and_counted(heart):
+    holed = heart.assign(disease=heart["disease"].where(heart.index % 8 > 0))
+    with pytest.warns(lacunar.DataWarning, match="Skipped 115 rows"):
+        tree = lacunar.grow_tree(holed, "disease")
+    assert tree.n_skipped == 115 and "672 rows; skipped 96 with no target" in str(tree)
+    assert tree.nodes().equals(lacunar.grow_tree(holed.dropna(subset="disease"), "disease").nodes())
 
 
 @pytest.mark.parametrize("missing", HANDLERS)
-def test_new_rows_are_matched_by_name_and_predicted_alone_as_in_company(pima, missing):
-    tree = lacunar.grow_tree(pima, "diabetes", missing, cp=0, folds=0)
-    shuffled = pima.drop(columns="diabetes").iloc[::-1, ::-1].astype({"band": object})
+def test_new_rows_are_matched_by_name_and_predicted_alone_as_in_company(heart, missing):
+    tree = lacunar.grow_tree(heart, "disease", missing, cp=0, folds=0)
+    shuffled = heart.drop(columns="disease").iloc[::-1, ::-1].astype({"band": object})
     together = tree.predict_proba(shuffled).sort_index()
-    pd.testing.assert_frame_equal(together, tree.predict_proba(pima))
+    pd.testing.assert_frame_equal(together, tree.predict_proba(heart))
     for i in (2, 9, 75):
-        np.testing.assert_allclose(tree.predict_proba(pima.iloc[i]), together.iloc[[i]])
+        np.testing.assert_allclose(tree.predict_proba(heart.iloc[i]), together.iloc[[i]])
 
 
-def test_weights_are_never_a_predictor(pima):
-    frame = pima.assign(w=np.where(pima["diabetes"] == "pos", 3.0, 1.0))
-    expected = lacunar.grow_tree(pima, "diabetes", weights=frame["w"].to_numpy()).nodes()
+def test_weights_are_never_a_predictor(heart):
+    frame = heart.assign(w=np.where(heart["disease"] == "yes", 3.0, 1.0))
+    expected = lacunar.grow_tree(heart, "disease", weights=frame["w"].to_numpy()).nodes()
     for weights in ("w", frame["w"]):
-        assert lacunar.grow_tree(frame, "diabetes", weights=weights).nodes().equals(expected)
+        assert lacunar.grow_tree(frame, "disease", weights=weights).nodes().equals(expected)
     assert "w" in frame
 
 
-@pytest.mark.parametrize("priors", ["equal", (1, 1), {"pos": 0.5, "neg": 0.5}])
-def test_priors_set_the_shares_at_the_root(pima, priors):
-    tree = lacunar.grow_tree(pima, "diabetes", priors=priors, max_depth=0)
-    np.testing.assert_allclose(tree.predict_proba(pima[:1]), 0.5)
+@pytest.mark.parametrize("priors", ["equal", (1, 1), {"yes": 0.5, "no": 0.5}])
+def test_priors_set_the_shares_at_the_root(heart, priors):
+    tree = lacunar.grow_tree(heart, "disease", priors=priors, max_depth=0)
+    np.testing.assert_allclose(tree.predict_proba(heart[:1]), 0.5)
 
 
 @pytest.mark.parametrize("missing", HANDLERS)
-def test_a_path_adds_up_to_the_prediction(pima, missing):
-    tree = lacunar.grow_tree(pima, "mass", missing, cp=0.002, folds=0)
-    rows = pima[:12].assign(glucose=_, triceps=_)
+def test_a_path_adds_up_to_the_prediction(heart, missing):
+    tree = lacunar.grow_tree(heart, "pressure", missing, cp=0.002, folds=0)
+    rows = heart[:12].assign(age=_, max_rate=_)
     for (_label, row), predicted in zip(rows.iterrows(), tree.predict(rows), strict=True):
         path = tree.path(row)
         assert path["stops"] @ path["prediction"] == pytest.approx(predicted)
@@ -144,22 +142,22 @@ def test_a_split_on_missingness_reads_as_one(x):
 
 
 @pytest.mark.parametrize("missing", [*HANDLERS, "surrogate(max_surrogates=1)"])
-def test_saving_changes_nothing(pima, missing, tmp_path):
-    tree = lacunar.grow_tree(pima, "diabetes", missing, cp=0, priors={"pos": 1, "neg": 2})
+def test_saving_changes_nothing(heart, missing, tmp_path):
+    tree = lacunar.grow_tree(heart, "disease", missing, cp=0, priors={"yes": 1, "no": 2})
     tree.save(tmp_path / "tree.lacunar")
     loaded = lacunar.load(tmp_path / "tree.lacunar")
-    assert loaded.predict_proba(pima).equals(tree.predict_proba(pima))
+    assert loaded.predict_proba(heart).equals(tree.predict_proba(heart))
     assert str(loaded) == str(tree) and loaded.settings == tree.settings
     assert loaded.cp_table().equals(tree.cp_table())
     assert loaded.importance().equals(tree.importance())
-    assert pickle.loads(pickle.dumps(tree)).predict(pima).equals(tree.predict(pima))
+    assert pickle.loads(pickle.dumps(tree)).predict(heart).equals(tree.predict(heart))
 
 
-def test_a_plot_shows_labels_as_text_and_only_the_top_of_a_large_tree(pima):
+def test_a_plot_shows_labels_as_text_and_only_the_top_of_a_large_tree(heart):
     figure = small_tree(y=["$a^$", "b"], **{"$x_$": [1, 2]}).plot()
     figure.savefig(io.BytesIO(), format="png", dpi=30)
     assert "$x_$ < 1.5" in [text.get_text() for text in figure.axes[0].texts]
-    large = lacunar.grow_tree(pima, "mass", **SMALL)
+    large = lacunar.grow_tree(heart, "pressure", **SMALL)
     (axes,) = large.plot().axes
     assert f"of {large.depth}" in axes.get_title() and len(axes.texts) < 100
     assert "Print it" in repr(large)
@@ -184,7 +182,7 @@ def test_awkward_tables_are_predicted_or_refused(name):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"target": "diabetis"}, "Did you mean 'diabetes'"),
+        ({"target": "desease"}, "Did you mean 'disease'"),
         ({"missing": "median"}, "among the imputers"),
         ({"minsplit": 5}, "Did you mean 'min_split'"),
         ({"min_leaf": 0}, "min_leaf must be"),
@@ -192,15 +190,15 @@ def test_awkward_tables_are_predicted_or_refused(name):
         ({"rule": "max"}, "'1se'"),
         ({"jobs": 0}, "jobs must be"),
         ({"priors": [1]}, "one number for each"),
-        ({"priors": {"pos": 1, "no": 1}}, "'neg'"),
-        ({"target": "mass", "priors": "equal"}, "regression"),
-        ({"weights": [1, 2]}, "768 rows"),
-        ({"weights": "insulin"}, "data row 1 is nan"),
-        ({"weights": "diabetes"}, "is the target"),
-        ({"weights": np.zeros(768)}, "above zero"),
-        ({"weights": pd.Series(1.0, range(1, 769))}, "another index"),
+        ({"priors": {"pos": 1, "neg": 1}}, "'no'"),
+        ({"target": "pressure", "priors": "equal"}, "regression"),
+        ({"weights": [1, 2]}, "920 rows"),
+        ({"weights": "cholesterol"}, "data row 306 is nan"),
+        ({"weights": "disease"}, "is the target"),
+        ({"weights": np.zeros(920)}, "above zero"),
+        ({"weights": pd.Series(1.0, range(1, 921))}, "another index"),
     ],
 )
-def test_bad_input_is_refused_with_its_cause(pima, arguments, message):
+def test_bad_input_is_refused_with_its_cause(heart, arguments, message):
     with pytest.raises(lacunar.LacunarError, match=message):
-        lacunar.grow_tree(pima, **{"target": "diabetes"} | arguments)
+        lacunar.grow_tree(heart, **{"target": "disease"} | arguments)

@@ -31,7 +31,9 @@ def command(
     from lacunar.cli.output import show_table
 
     source.check_output(output)
-    holed = lacunar.ampute(source.load(seed), target=source.target(target), seed=seed, **how)
+    frame = source.load(seed)
+    source.check_room(output)
+    holed = lacunar.ampute(frame, target=source.target(target), seed=seed, **how)
     if output or form in (None, "csv"):
         source.write(holed, output)
     else:

@@ -1,6 +1,5 @@
 """`lacunar check`."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -45,4 +44,4 @@ def command(
         for each, report in reports.items()
     ]
     emit(form, output, text="\n".join(lines), rows=rows)
-    sys.exit(1 if failures else 0)
+    raise click.exceptions.Exit(1 if failures else 0)

@@ -60,7 +60,7 @@ def command(
     store: Path | None,
     **given: Any,
 ) -> None:
-    """Say which missing-data strategy suits FILE, or a bundled data set such as pima.
+    """Say which missing-data strategy suits FILE, or a bundled data set such as heart.
 
     With a target, strategies are scored by cross-validated prediction. Without one, they are
     scored by how well they restore hidden cells.
@@ -94,7 +94,7 @@ def _data(source: Source, target: str | None, test: str | None, **keys: Any) -> 
         ignore = [*source.reading.get("ignore", ()), *source.reading.get("identifiers", ())]
         return Data(source.name, target, ignore=ignore, test=test, **keys)
     frame = source.load()
-    held_out = test if test in (None, COMPLETE_ROWS) else source.sibling(str(test)).load()
+    held_out = test if test in (None, COMPLETE_ROWS) else source.sibling(str(test)).load(like=frame)
     return Data(frame, source.target(target), name=Path(source.name).stem, test=held_out, **keys)
 
 

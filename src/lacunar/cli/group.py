@@ -2,7 +2,10 @@
 
 import contextlib
 import importlib
+import io
 import logging
+import os
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any, cast
@@ -28,11 +31,37 @@ class _Commands(click.Group):
         return cast(click.Command, importlib.import_module(f"lacunar.cli.{cmd_name}").command)
 
     def invoke(self, ctx: click.Context) -> Any:
+        _prepare_output()
         try:
             with _notes_on_standard_error():
                 return super().invoke(ctx)
         except LacunarError as error:
             raise _Refusal(str(error)) from error
+        except SystemExit as error:
+            raise _Refusal("A plugin called sys.exit before the work was done.") from error
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects.
+        except OSError as error:
+            _drop_unwritten_output()
+            place = error.filename or "standard output or a temporary file"
+            raise _Refusal(f"Cannot write or open {place}: {error.strerror or error}.") from error
+
+
+def _prepare_output() -> None:
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, a write that the disk cuts short would go unnoticed.
+        raw = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), sys.stdout.encoding)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again on leaving, and fail with a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextlib.contextmanager
@@ -53,4 +82,4 @@ def _notes_on_standard_error() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lacunar")
 def main() -> None:
-    """Decide what to do about the holes in a table. Try: lacunar compare pima"""
+    """Decide what to do about the holes in a table. Try: lacunar compare heart"""

@@ -21,6 +21,12 @@ def _shifts(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -
         raise click.BadParameter("write COLUMN=SHIFT, such as income=-500.") from None
 
 
+def _blanks(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    if not all("=" in text for text in given):
+        raise click.BadParameter("write COLUMN=VALUE, such as died=no.")
+    return dict(text.rpartition("=")[::2] for text in given) or None
+
+
 @click.command("impute")
 @table_source
 @click.option(
@@ -29,6 +35,9 @@ def _shifts(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -
 @click.option("-m", "--m", type=int, help="Imputations. Default: 5 if proper, otherwise 1.")
 @options.target
 @click.option("--leave", multiple=True, help="A column whose holes stay. Repeatable.")
+@click.option(
+    "--blank", multiple=True, callback=_blanks, help="COLUMN=VALUE: what a hole there means."
+)
 @click.option("--delta", multiple=True, callback=_shifts, help="COLUMN=SHIFT for its fills.")
 @click.option("--indicators", is_flag=True, help="Add a column that marks each column's holes.")
 @click.option("--separate", is_flag=True, help="Write OUT-1, OUT-2 and so on, not one long file.")
@@ -56,25 +65,25 @@ def command(
     Several imputations make one long table, numbered in a column `imputation`.
     """
     import lacunar
-    from lacunar.cli.output import check_output, emit
+    from lacunar.cli.output import check_outputs, emit
 
     source.check_output(output)
-    check_output(output, model)
-    check_output(save, source.path)
     if separate and not output:
         raise SettingsError("--separate needs --output, to name the files.")
-    if save and output and save.resolve() == output.resolve():
-        raise SettingsError("--save and --output name the same file. Give two names.")
     fitting = {
         key: value
         for key, value in fitting.items()
         if value not in (None, ()) and value is not False
     }
-    frame = source.load(seed)
-    if model:
-        if fitting or save or formula:
-            raise SettingsError("--model applies a saved model, so it takes no fitting options.")
-        _deliver(_saved(model).apply(frame, seed), source, output, form, separate)
+    if model and (fitting or save or formula):
+        raise SettingsError("--model applies a saved model, so it takes no fitting options.")
+    saved = _saved(model) if model else None
+    m = len(saved.fitted.fitted) if saved else _planned_m(fitting)
+    check_outputs([save, *(_numbered(output, m) if separate else [output])], source.path, model)
+    frame = source.load(seed, like=saved)
+    source.check_room(output, 1 if separate else m)
+    if saved:
+        _deliver(saved.apply(frame, seed), source, output, form, separate)
         return
     done = lacunar.impute(frame, seed=seed, **fitting)
     for note in done.notes:
@@ -89,12 +98,27 @@ def command(
         emit(form, None, text=repr(pooled), rows=pooled.summary().reset_index())
 
 
+def _planned_m(fitting: dict[str, Any]) -> int:
+    from lacunar.imputation.fitting import n_imputations
+    from lacunar.registry import choose
+    from lacunar.strategies import Imputer
+
+    m = {"m": fitting["m"]} if "m" in fitting else {}
+    return n_imputations(choose(fitting.get("imputer", "chained"), Imputer, **m))
+
+
+def _numbered(output: Path | None, m: int) -> list[Path]:
+    from lacunar.tables import path_with
+
+    return [path_with(output, i + 1) for i in range(m)] if output else []
+
+
 def _saved(path: Path) -> Any:
     from lacunar.storage import load
 
     if not hasattr(saved := load(path), "apply"):
         raise DataError(f"{path} holds no imputation model. Make one with --save.")
-    return saved
+    return getattr(saved, "model", saved)
 
 
 def _deliver(
@@ -103,14 +127,10 @@ def _deliver(
     import pandas as pd
 
     from lacunar.cli.output import show_table
-    from lacunar.tables import path_with
 
     as_the_input = output or form in (None, "csv")
     if output and separate:
-        paths = [path_with(output, i + 1) for i in range(len(tables))]
-        for path in paths:
-            source.check_output(path)
-        for table, path in zip(tables, paths, strict=True):
+        for table, path in zip(tables, _numbered(output, len(tables)), strict=True):
             source.write(table, path)
     elif len(tables) == 1:
         source.write(tables[0], output) if as_the_input else show_table(form, tables[0])

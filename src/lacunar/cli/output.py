@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lacunar.atomic import check_writable, write_text
-from lacunar.errors import DataError
+from lacunar.errors import DataError, SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-].*[(|!=]")
-_TYPED_FILES = (".xlsx", ".parquet", ".pq", ".dta", ".sav", ".xpt")
+# A signed number is no formula.
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d+$))")
+_TYPED_FILES = (".xlsx", ".parquet", ".pq", ".dta", ".sav", ".zsav", ".xpt")
 _TABLE_FILES = (*_TYPED_FILES, ".tsv", ".tab", ".gz", ".bz2", ".zst")
 
 
@@ -25,8 +26,21 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
     if output is None:
         return
     check_writable(output)
+    if output.suffix.lower() in _TABLE_FILES:
+        from lacunar.tables import check_format
+
+        check_format(output)
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise DataError(f"{output} is an input, and would be lost. Choose another output.")
+
+
+def check_outputs(outputs: Iterable[Path | None], *inputs: Path | None) -> None:
+    seen: set[Path] = set()
+    for path in filter(None, outputs):
+        check_output(path, *inputs)
+        if path.resolve() in seen:
+            raise SettingsError(f"Two results would be written to {path}. Give each its own file.")
+        seen.add(path.resolve())
 
 
 def emit(
@@ -50,7 +64,7 @@ def emit(
     if output:
         write_text(output, text.rstrip("\n") + "\n")
     else:
-        click.echo(text.rstrip("\n"))
+        click.echo(text.rstrip("\n").encode() if form == "csv" else text.rstrip("\n"))
 
 
 def show_table(form: str | None, table: "pd.DataFrame") -> None:
@@ -60,7 +74,7 @@ def show_table(form: str | None, table: "pd.DataFrame") -> None:
     elif form == "table":
         click.echo(table.to_string(index=False))
     else:
-        click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
+        click.echo(table.to_csv(index=False, lineterminator="\n").encode(), nl=False)
 
 
 def _frame(rows: Any) -> "pd.DataFrame":

@@ -20,8 +20,9 @@ def command(output: Path | None, form: str | None) -> None:
     import attrs
 
     import lacunar
-    from lacunar.cli.output import emit
+    from lacunar.cli.output import check_output, emit
 
+    check_output(output)
     known = lacunar.plugins()
     records = [_record(known.strategies[name]) for name in known.names()]
     failures = [attrs.asdict(failure) for failure in known.failures]

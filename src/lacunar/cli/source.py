@@ -30,11 +30,12 @@ class Source:
 
         return None if self.name in DATASETS and not Path(self.name).is_file() else Path(self.name)
 
-    def load(self, seed: int = 0) -> "pd.DataFrame":
+    def load(self, seed: int = 0, like: Any = None) -> "pd.DataFrame":
+        """`like` is a model or a frame whose file this one is read as."""
         from lacunar import datasets, tables
 
         if self.path:
-            self._original = tables.open_table(self.path, **self.reading)
+            self._original = tables.open_table(self.path, like=like, **self.reading)
         else:
             self._original = tables.open_frame(datasets.load(self.name, seed), **self.reading)
         return self._original.frame.copy(deep=False)
@@ -47,6 +48,11 @@ class Source:
         if path:
             check_output(path, self.path)
             check_format(path)
+
+    def check_room(self, path: Path | None, n_tables: int = 1) -> None:
+        """Once the table is loaded: refuse a format that could not hold so many copies of it."""
+        if path:
+            self._original.check(path, n_tables)
 
     def write(self, frame: "pd.DataFrame", path: Path | None) -> None:
         """Write the loaded table with holes filled or made, and its other cells as they were.
@@ -76,7 +82,8 @@ class Source:
         """A name to suggest for a result, in the table's own format if that can be written."""
         from lacunar.tables import path_with
 
-        return path_with(Path(self.path.name if self.path else f"{self.name}.csv"), word)
+        named = self.path.name if self.path else f"{self.name}.csv"
+        return path_with(Path("table.csv" if named == "-" else named), word)
 
     def target(self, given: str | None) -> str | None:
         """The target that was given, otherwise a bundled data set's own."""
@@ -153,6 +160,9 @@ _READING = {
     "date_format": click.option("--date-format", help="Any other format, such as %d%b%Y."),
     "sheet": click.option("--sheet", help="A sheet's name or number. Default: the first."),
     "skip_rows": click.option("--skip-rows", type=int, help="Rows above the header."),
+    "header_row": click.option("--header-row", type=int, help="The row that holds the names."),
+    "first_row": click.option("--first-row", type=int, help="The first row of data, from 1."),
+    "last_row": click.option("--last-row", type=int, help="The last row of data, above any notes."),
     "header": click.option(
         "--header/--no-header", default=None, help="Whether the first row holds names."
     ),

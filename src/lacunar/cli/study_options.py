@@ -10,7 +10,6 @@ import attrs
 import click
 
 from lacunar.cli import options
-from lacunar.errors import SettingsError
 
 if TYPE_CHECKING:
     from lacunar.studies import Results
@@ -36,15 +35,9 @@ class Outputs:
     scores: Path | None
 
     def check(self, store: Path | None, *inputs: Path | None) -> None:
-        from lacunar.cli.output import check_output
+        from lacunar.cli.output import check_outputs
 
-        paths = [path for path in (self.output, self.report, self.scores, store) if path]
-        for path in paths:
-            check_output(path, *inputs)
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise SettingsError(
-                "Two of --output, --report, --scores and the store are one file. Give each its own."
-            )
+        check_outputs((self.output, self.report, self.scores, store), *inputs)
 
     def deliver(self, results: "Results") -> None:
         """Exit with 1 if nothing could be scored, so that a script notices."""

@@ -68,24 +68,27 @@ def command(
 
     With --predict, CSV and --output hold the predictions, and --path explains a predicted row.
     """
+    from lacunar.cli.output import check_outputs
     from lacunar.trees import grow_tree
 
     growing = {key: value for key, value in growing.items() if value is not None}
     if model and (growing or save or predict):
         raise SettingsError("--model predicts FILE, so it takes no growing options or --predict.")
     second = source.sibling(predict) if predict else source
-    _check_outputs([output, save, plot], [source.path, second.path, model])
+    check_outputs([output, save, plot], source.path, second.path, model)
     if plot and plot.suffix.lower() not in _PICTURES:
         raise SettingsError(f"--plot needs a name that ends in {', '.join(_PICTURES)}.")
-    frame = source.load(seed)
-    rows = second.load(seed + 1) if predict else frame  # A generator then makes other rows.
-    if row and row > len(rows):
-        raise SettingsError(f"--path must be from 1 to {len(rows):,}, the number of rows.")
     if model:
         tree = _saved(model)
+        rows = source.load(seed, like=tree)
     else:
+        rows = source.load(seed)
         target = source.required_target(growing.pop("target", None))
-        tree = grow_tree(frame, target, seed=seed, **growing)
+        tree = grow_tree(rows, target, seed=seed, **growing)
+        if predict:
+            rows = second.load(seed + 1, like=tree)  # A generator then makes other rows.
+    if row and row > len(rows):
+        raise SettingsError(f"--path must be from 1 to {len(rows):,}, the number of rows.")
     predictions = _predictions(tree, rows) if predict or model else None
     path = tree.path(rows.iloc[[row - 1]]) if row else None
     if save:
@@ -93,16 +96,6 @@ def command(
     if plot:
         _draw(tree, plot)
     _deliver(None if model else tree, path, predictions, output, form)
-
-
-def _check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
-    from lacunar.cli.output import check_output
-
-    named = [path.resolve() for path in outputs if path]
-    if len(set(named)) < len(named):
-        raise SettingsError("--output, --save and --plot need a name each. Two are the same.")
-    for path in outputs:
-        check_output(path, *inputs)
 
 
 def _saved(path: Path) -> "Tree":
@@ -154,14 +147,11 @@ def _deliver(
 
 
 def _write(predictions: "pd.DataFrame", output: Path, form: str | None) -> None:
-    import lacunar
     from lacunar.cli.output import emit
 
-    if form or output.suffix.lower() in (".csv", ".json"):
-        text = predictions.to_string(index=False) if form == "table" else ""
-        emit(form, output, text=text, rows=predictions)
-    else:
-        lacunar.write(predictions, output)
+    text = predictions.to_string(index=False) if form == "table" else ""
+    form = form or ("json" if output.suffix.lower() == ".json" else "csv")
+    emit(form, output, text=text, rows=predictions)
 
 
 def _parts(tree: "Tree") -> dict[str, "pd.DataFrame"]:

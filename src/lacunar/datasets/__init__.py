@@ -5,7 +5,7 @@ from collections.abc import Callable
 import attrs
 import pandas as pd
 
-from lacunar.datasets.bundled import digits, pima
+from lacunar.datasets.bundled import digits, heart
 from lacunar.datasets.generated import chain, collider, masked, waveform
 from lacunar.errors import unknown
 
@@ -15,9 +15,9 @@ __all__ = [
     "chain",
     "collider",
     "digits",
+    "heart",
     "load",
     "masked",
-    "pima",
     "waveform",
 ]
 
@@ -31,7 +31,7 @@ class Dataset:
 
 
 DATASETS = {
-    "pima": Dataset(pima, "diabetes"),
+    "heart": Dataset(heart, "disease"),
     "digits": Dataset(digits, "digit"),
     "waveform": Dataset(waveform, "class", generated=True),
     "masked": Dataset(masked, "T", generated=True),

@@ -5,13 +5,11 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-_ZERO_IS_A_HOLE = ("glucose", "pressure", "triceps", "insulin", "mass")
 
-
-def pima() -> pd.DataFrame:
-    """Pima Indians Diabetes: 768 rows, with physically impossible zeros as holes."""
-    with files(__package__).joinpath("pima.csv").open("rb") as file:
-        return pd.read_csv(file, na_values=dict.fromkeys(_ZERO_IS_A_HOLE, ("0",)))
+def heart() -> pd.DataFrame:
+    """Heart disease in 920 patients of four hospitals: 14 mixed columns and `disease`."""
+    with files(__package__).joinpath("heart.csv").open("rb") as file:
+        return pd.read_csv(file)
 
 
 def digits() -> pd.DataFrame:

@@ -10,7 +10,7 @@ from lacunar.arrays import Floats
 from lacunar.errors import PluginError
 from lacunar.imputation.fills import Fills
 from lacunar.imputation.model import TableModel, View
-from lacunar.registry import choose
+from lacunar.registry import Choice, choose
 from lacunar.storage import storable
 from lacunar.strategies import Imputer, Note, blaming
 from lacunar.tables import Table, Target
@@ -44,6 +44,10 @@ class ImputedTable:
         return Table(completed.values[:, : len(self.model.columns)], self.model.columns)
 
 
+def n_imputations(choice: Choice[Any]) -> int:
+    return choice.host.m or (DEFAULT_M if choice.strategy.traits.proper else 1)
+
+
 def impute_table(
     table: Table, imputer: Any, rng: np.random.Generator, target: Target | None = None
 ) -> ImputedTable:
@@ -54,7 +58,7 @@ def impute_table(
     choice = choose(imputer, Imputer)
     strategy: Imputer = choice.strategy
     traits = strategy.traits
-    m = choice.host.m or (DEFAULT_M if traits.proper else 1)
+    m = n_imputations(choice)
     target = target if traits.draws else None
     joint = table.join(target.as_table()) if target else table
     view, prepared = View.fit(joint, strategy)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from lacunar.atomic import PathLike
 from lacunar.errors import SettingsError
+from lacunar.imputation.blanks import with_blanks
 from lacunar.imputation.model import TableModel
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
-from lacunar.tables import Table, as_frame, like, match_rows, with_fills
+from lacunar.tables import Conventions, Table, as_frame, like, match_rows, with_fills
 
 
 @storable("imputation-model")
@@ -25,10 +26,20 @@ class ImputationModel:
     left: tuple[str, ...]
     """Columns that help to fill others, but whose own holes stay."""
     delta: dict[str, float]
+    blank: dict[str, Any] = attrs.field(factory=dict)
+    """What a hole means in these columns."""
+    spellings: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+
+    @property
+    def conventions(self) -> Conventions:
+        """How the first file was read, for `lacunar.read(path, like=model)`."""
+        target = (self.fitted.target,) if self.fitted.target else ()
+        return Conventions(self.spellings, self.fitted.columns + target)
 
     def apply(self, rows: Any, seed: int | None = 0) -> list[Any]:
         """The m completions of new rows. A target is never read, and is returned as given."""
-        frame = as_frame(rows)
+        own = Conventions(self.spellings, self.fitted.columns)
+        frame = with_blanks(own.without_markers(as_frame(rows)), self.blank)
         used = [j for j, column in enumerate(self.fitted.columns) if column.kind != "identifier"]
         table = match_rows(frame, [self.fitted.columns[j] for j in used])
         padded = table

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lacunar.atomic import PathLike
 from lacunar.errors import DataError, SettingsError, warn
+from lacunar.imputation.blanks import checked_blanks, with_blanks
 from lacunar.imputation.diagnostics import Diagnostics
 from lacunar.imputation.fitting import ImputedTable, impute_table
 from lacunar.imputation.frame_model import ImputationModel, checked_delta
@@ -16,7 +17,7 @@ from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
 from lacunar.strategies import Imputer, Note
-from lacunar.tables import Target, as_frame, as_names, find_column, like, to_table
+from lacunar.tables import Conventions, Target, as_frame, as_names, find_column, like, to_table
 
 if TYPE_CHECKING:
     from lacunar.imputation.pooling import Pooled
@@ -70,6 +71,11 @@ class Imputations(Sequence[Any]):
         return attrs.evolve(self, model=attrs.evolve(self.model, delta=shifts))
 
     @property
+    def conventions(self) -> Conventions:
+        """How the table's file was read, for `lacunar.read(path, like=imputations)`."""
+        return self.model.conventions
+
+    @property
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(self._imputed, self.notes)
 
@@ -92,6 +98,7 @@ def impute(
     target: Hashable | None = None,
     leave: Iterable[Hashable] = (),
     ignore: Iterable[Hashable] = (),
+    blank: Mapping[Hashable, Any] | None = None,
     delta: Mapping[Hashable, float] | None = None,
     seed: int | None = 0,
     **settings: Any,
@@ -99,11 +106,14 @@ def impute(
     """Fill a table's holes m times: by default 5 for a proper imputer, otherwise once.
 
     Name a `target` if the result will be used to predict it. Columns in `leave` help to fill
-    others but keep their holes; those in `ignore` take no part. `delta` shifts a column's fills.
+    others but keep their holes; those in `ignore` take no part. `blank` says what a hole means in
+    a column, as in `{"died": "no"}`. `delta` shifts a column's fills.
     Other keywords are the imputer's settings, or `indicators=True`.
     """
     choice = choose(imputer, Imputer, **settings, **({} if m is None else {"m": m}))
     frame = as_frame(data)
+    blanks = checked_blanks(frame, blank or {})
+    spellings, frame = Conventions.of(frame).spellings, with_blanks(frame, blanks)
     table = to_table(frame, ignore)
     left = tuple(table.names[find_column(frame, name)] for name in as_names(leave))
     known, notes = None, []
@@ -116,7 +126,7 @@ def impute(
             notes.append(Note(message, warn=not known.known.all()))
     imputed = impute_table(table, choice, generator(seed, "impute"), known)
     notes += [*host_notes(imputed), *imputed.notes]
-    model = ImputationModel(choice.label, imputed.model, left, {})
+    model = ImputationModel(choice.label, imputed.model, left, {}, blanks, spellings)
     container = None if isinstance(data, pd.DataFrame) else data
     result = Imputations(model, tuple(notes), frame, imputed, container)
     result = result if delta is None else result.shifted(delta)

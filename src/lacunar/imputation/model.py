@@ -99,7 +99,7 @@ class TableModel:
             return fitted.fill(shown, rng)
         except LacunarError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PluginError(
                 f"The imputer {self.view.imputer!r} failed on new rows: {error!r}"
             ) from error

@@ -11,6 +11,10 @@ from lacunar.strategies import Note
 from lacunar.tables import Table
 
 _LITTLE_OBSERVED = 0.25
+_ONE_VALUE = (
+    "Only one distinct value is observed, as in a tick box, so the holes were left. To say what a "
+    "blank means, give --blank COLUMN=VALUE (blank=)"
+)
 
 
 def host_notes(imputed: ImputedTable) -> Iterator[Note]:
@@ -24,8 +28,8 @@ def host_notes(imputed: ImputedTable) -> Iterator[Note]:
     for message, columns, warn in (
         ("Ignored, identifiers or free text, so left as they are", identifier, True),
         ("Empty, so left empty", ~identifier & (n_observed == 0), True),
-        ("Only one distinct value is observed, and it fills the holes", constant & has_holes, True),
-        ("Constant, so not used as predictors", constant & ~has_holes, False),
+        (_ONE_VALUE, ~identifier & table.single_valued & has_holes, True),
+        ("Constant, so not used as predictors", constant, False),
         ("Little was observed (under a quarter), so the fills rest on the model", little, True),
         ("Some fills lie outside the observed range", _outside_range(imputed), True),
     ):

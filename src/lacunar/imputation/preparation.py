@@ -25,7 +25,8 @@ class Preparation:
     recoded: dict[int, Floats]
     """By position among the kept columns: the sorted original value of each code."""
     constants: Floats
-    """By original position: the value of a constant column, otherwise NaN."""
+    """By original position: the value of a constant column without holes, otherwise NaN.
+    One value beside holes is often a tick box, so it is no evidence for them."""
 
     @classmethod
     def fit(cls, table: Table) -> "Preparation":
@@ -48,7 +49,8 @@ class Preparation:
                 recoded[position] = np.array([low[j], high[j]])
                 column = Column(column.name, "unordered", tuple(recoded[position].tolist()))
             columns.append(column)
-        return cls(kept, tuple(columns), recoded, np.where(modelled & (low == high), low, np.nan))
+        constant = modelled & (low == high) & (table.n_holes == 0)
+        return cls(kept, tuple(columns), recoded, np.where(constant, low, np.nan))
 
     @property
     def changes_nothing(self) -> bool:
@@ -71,7 +73,7 @@ class Preparation:
     def fills(self, completed: Floats, table: Table) -> Floats:
         """The values for the holes of the original `table`, column after column.
 
-        A hole in an identifier or an empty column gets NaN.
+        A hole in a column that was set aside gets NaN, or else its constant.
         """
         counts = table.n_holes
         kept_fills = completed.T.compress(table.holes.T[self.kept].ravel())

@@ -15,7 +15,15 @@ from lacunar.errors import LacunarError
 from lacunar.registry import choose
 from lacunar.strategies import Imputer, Strategy
 from lacunar.strategies.base import settings_of
-from lacunar.tables import Column, Table, as_frame, match_rows, to_predictors, to_table
+from lacunar.tables import (
+    Column,
+    Table,
+    as_frame,
+    match_rows,
+    to_predictors,
+    to_table,
+    with_presence,
+)
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -78,7 +86,9 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
             return as_frame(X)
         return X if X.dtype.kind in "iuf" else pd.DataFrame(X).infer_objects()
 
-    def _learn_columns(self, rows: Any, *, predictors: bool = False) -> Table:
+    def _learn_columns(
+        self, rows: Any, *, predictors: bool = False, learner: bool = False
+    ) -> Table:
         """The table of training rows: every column, or only those that a model may use."""
         if isinstance(rows, np.ndarray):
             table = Table(rows, tuple(Column(str(j)) for j in range(rows.shape[1])))
@@ -86,6 +96,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         else:
             table = to_predictors(rows) if predictors else to_table(rows)
             self._names = tuple(map(str, rows.columns.tolist()))
+        table = with_presence(table) if learner else table
         self._columns = table.columns
         self._only_numbers = len(self._names) == table.n_columns and only_numbers(table.columns)
         return table

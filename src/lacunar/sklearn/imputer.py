@@ -15,7 +15,7 @@ from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.sklearn.base import Adapter, only_numbers
 from lacunar.sklearn.targets import any_target
-from lacunar.tables import Column, Table, Target, like
+from lacunar.tables import Column, Conventions, Table, Target, like
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[misc]
@@ -71,12 +71,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
         target = _helpful(y, table) if choice.strategy.traits.draws else None
         once = choose(choice, strategies.Imputer, m=1)
         imputed = impute_table(table, once, generator(self._fill_seed, "impute"), target)
-        self.model_ = ImputationModel(choice.label, imputed.model, (), {})
-        empty = np.flatnonzero(table.n_holes == table.n_rows)
-        self._empty = [j for j in empty if only_numbers([table.columns[j]])]
-        if self._empty:
-            names = listing(table.names[j] for j in self._empty)
-            warn(f"Empty at fitting, so their holes become 0 for the next step: {names}.")
+        self.model_ = ImputationModel(choice.label, imputed.model, (), {}, {}, _spellings(rows))
+        unfilled = (table.n_holes == table.n_rows) | (table.single_valued & (table.n_holes > 0))
+        numeric = [j for j in np.flatnonzero(unfilled).tolist() if only_numbers([table.columns[j]])]
+        # The next step takes no holes, and must still be able to tell them from the one value.
+        self._stand_ins = {j: float(0 in table.observed(j)) for j in numeric}
+        if self._stand_ins:
+            warn(
+                "Empty or of one value at fitting, so their holes become 0 for the next step, or 1 "
+                f"if that value is 0: {listing(table.names[j] for j in numeric)}."
+            )
         if unused := [column.name for column in table.columns if column.kind == "identifier"]:
             warn(f"Passed on unfilled, as ignored, identifiers or free text: {listing(unused)}.")
         for note in imputed.notes:
@@ -86,9 +90,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
 
     def _output(self, given: Any, rows: Any, table: Table, completed: Table) -> Any:
         values, fitted = completed.values, self.model_.fitted
-        if self._empty:
-            values = values.copy(order="F")
-            values[:, self._empty] = np.nan_to_num(values[:, self._empty])
+        values = values.copy(order="F") if self._stand_ins else values
+        for j, stand_in in self._stand_ins.items():
+            values[:, j] = np.nan_to_num(values[:, j], nan=stand_in)
         if not self._only_numbers:
             frame = self.model_.finish(self._named(rows), table, completed.with_values(values))
             return frame.to_numpy() if not hasattr(given, "columns") else _like(frame, given)
@@ -96,6 +100,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
             return np.hstack([values, table.holes[:, fitted.indicated]])
         # Without holes, these are the caller's own values.
         return values.copy() if completed is table else completed.with_values(values).released()
+
+
+def _spellings(rows: Any) -> dict[str, dict[str, Any]]:
+    return {} if isinstance(rows, np.ndarray) else Conventions.of(rows).spellings
 
 
 def _like(frame: pd.DataFrame, given: Any) -> Any:

@@ -21,7 +21,7 @@ class Predictor(Adapter):
     def _predict_table(self, table: Table) -> Floats: ...
 
     def _training(self, X: Any, y: Any) -> tuple[Table, Target]:
-        table = self._learn_columns(self._read(X, reset=True), predictors=True)
+        table = self._learn_columns(self._read(X, reset=True), predictors=True, learner=True)
         return table, self._target(y, table)
 
     def _predict(self, X: Any) -> Floats:

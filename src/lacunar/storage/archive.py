@@ -8,32 +8,39 @@ from typing import Any
 
 import numpy as np
 
-from lacunar.atomic import PathLike, replacing
+from lacunar.atomic import PathLike, check_writable, replacing
 from lacunar.errors import DataError, LacunarError
 from lacunar.storage.codec import decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "lacunar.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError,
            AttributeError, RuntimeError)  # fmt: skip
 
 
 def save(item: object, path: PathLike) -> None:
-    """Write a storable object atomically."""
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    """Write a storable object atomically. One that could not be opened again is refused."""
+    check_writable(path)
+    arrays: dict[str, np.ndarray] = {}
 
-        def store(array: np.ndarray) -> str:
-            name = f"{len(archive.filelist)}.npy"
+    def store(array: np.ndarray) -> str:
+        arrays[name := f"{len(arrays)}.npy"] = array
+        return name
+
+    manifest = {"format_version": FORMAT_VERSION, "written_by": f"lacunar {version('lacunar')}"}
+    try:
+        text = json.dumps(manifest | {"content": encode(item, store)})
+        decode(json.loads(text)["content"], arrays.__getitem__)
+    except _DAMAGE as error:
+        raise LacunarError(
+            f"This {type(item).__name__} holds something that a saved file could not restore "
+            f"({error}). Give that column or setting a plainer type."
+        ) from error
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, array in arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
-            return name
-
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "written_by": f"lacunar {version('lacunar')}",
-            "content": encode(item, store),
-        }
-        archive.writestr(_MANIFEST, json.dumps(manifest), zipfile.ZIP_DEFLATED)
+        archive.writestr(_MANIFEST, text, zipfile.ZIP_DEFLATED)
 
 
 def load(path: PathLike) -> Any:

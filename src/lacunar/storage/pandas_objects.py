@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
 
@@ -28,7 +29,7 @@ def take_apart(item: Any) -> tuple[str, tuple[Any, ...]] | None:
         case ExtensionArray():
             return _take_column_apart(item)
         case pd.Timestamp():
-            return "timestamp", (item.isoformat(), item.tz and str(item.tz), item.unit)
+            return "timestamp", (item.isoformat(), _zone(item.tz), item.unit)
         case pd.Timedelta():
             return "duration", (item.isoformat(), item.unit)
         case pd.Interval():
@@ -44,10 +45,37 @@ def _take_column_apart(column: ExtensionArray) -> tuple[str, tuple[Any, ...]]:
     dtype: Any = pd.Series(column, dtype=column.dtype, copy=False).dtype
     if isinstance(dtype, np.dtype) and not dtype.hasobject:
         return "numpy-column", (np.asarray(column),)
-    arrow = isinstance(dtype, pd.ArrowDtype)
-    # This one name means pandas' own string dtype, not Arrow's.
-    name = "utf8[pyarrow]" if arrow and dtype.name == "string[pyarrow]" else str(dtype)
-    return "column", (column.tolist(), name)
+    series = pd.Series(column, dtype=dtype, copy=False)
+    if isinstance(dtype, pd.ArrowDtype):
+        sink, table = pa.BufferOutputStream(), pa.table([pa.array(column)], [""])
+        with pa.ipc.new_stream(sink, table.schema) as stream:
+            stream.write_table(table)
+        return "arrow-column", (np.frombuffer(sink.getvalue(), np.uint8),)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return "zoned-column", (series.dt.tz_convert(None).to_numpy(), _zone(dtype.tz))
+    if isinstance(dtype, pd.SparseDtype):
+        return "sparse-column", (series.astype(dtype.subtype).array, dtype.fill_value)
+    return "column", (column.tolist(), str(dtype))
+
+
+def _zone(zone: Any) -> str | None:
+    """The name of a time zone from any library."""
+    name: str | None = pa.timestamp("s", zone).tz
+    return name and name.rpartition("zoneinfo/")[2]
+
+
+def _arrow_column(stream: np.ndarray) -> Any:
+    table = pa.ipc.open_stream(pa.py_buffer(stream)).read_all()
+    table.validate(full=True)
+    return pd.Series(pd.arrays.ArrowExtensionArray(table.column(0)))
+
+
+def _zoned_column(moments: np.ndarray, zone: str) -> pd.Series:
+    return pd.Series(moments).dt.tz_localize("UTC").dt.tz_convert(zone)
+
+
+def _sparse_column(dense: Any, fill: Any) -> pd.Series:
+    return pd.Series(pd.arrays.SparseArray(np.asarray(dense), fill_value=fill))
 
 
 def _series(column: Any) -> pd.Series:
@@ -80,6 +108,9 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "categorical": pd.Categorical.from_codes,
     "numpy-column": lambda array: array,
     "column": lambda cells, dtype: pd.Series(cells, dtype=dtype),
+    "arrow-column": _arrow_column,
+    "zoned-column": _zoned_column,
+    "sparse-column": _sparse_column,
     "timestamp": _timestamp,
     "duration": lambda text, unit: pd.Timedelta(text).as_unit(unit),
     "interval": pd.Interval,

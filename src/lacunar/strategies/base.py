@@ -49,6 +49,8 @@ def blaming(strategy: Strategy) -> Iterator[None]:
         yield
     except LacunarError:
         raise
+    except SystemExit as error:
+        raise PluginError(f"The {strategy.kind} {strategy.name!r} called sys.exit.") from error
     except Exception as error:
         raise PluginError(
             f"The {strategy.kind} {strategy.name!r} failed: {type(error).__name__}: {error}"

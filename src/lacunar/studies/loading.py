@@ -50,15 +50,15 @@ def load(described: Any, folder: Path) -> Source:
             raise DataError(f"test = {COMPLETE_ROWS!r} needs rows with holes and rows without.")
         frame, test = frame[~complete], frame[complete]
     elif data.test is not None:
-        test = _frame(data.test, data, folder)
+        test = _frame(data.test, data, folder, like=frame)
     files = [folder / each for each in (source, data.test) if isinstance(each, str | os.PathLike)]
     return Source(data.name or name, _rows(frame, test, data), files=tuple(files))
 
 
-def _frame(source: Any, data: Data, folder: Path) -> pd.DataFrame:
+def _frame(source: Any, data: Data, folder: Path, like: Any = None) -> pd.DataFrame:
     if not isinstance(source, str | os.PathLike):
         return tables.as_frame(source)
-    return tables.read(folder / Path(source).expanduser(), **data.read)
+    return tables.read(folder / Path(source).expanduser(), **{"like": like, **data.read})
 
 
 def _generate(make: Callable[..., Any], data: Data, seed: int) -> Rows:
@@ -83,6 +83,7 @@ def _rows(frame: pd.DataFrame, test: pd.DataFrame | None, data: Data) -> Rows:
     table, target = tables.split_target(frame, data.target, data.task, data.ignore)
     if table.holes.all():
         raise DataError("No predictor has a value, so there is nothing to learn from.")
+    table = tables.with_presence(table)
     if test is None:
         return Rows(table, target, groups=groups)
 

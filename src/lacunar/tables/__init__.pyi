@@ -1,6 +1,7 @@
 from .amputation import Amputation as Amputation
 from .amputation import ampute_table as ampute_table
 from .amputation_frames import ampute as ampute
+from .conventions import Conventions as Conventions
 from .discoveries import q_values as q_values
 from .encoding import Encoding as Encoding
 from .files.originals import Original as Original
@@ -28,3 +29,4 @@ from .table import Target as Target
 from .targets import split_target as split_target
 from .targets import to_predictors as to_predictors
 from .targets import to_target as to_target
+from .targets import with_presence as with_presence

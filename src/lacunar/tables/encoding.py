@@ -19,15 +19,18 @@ class Encoding:
 
     columns: tuple[Column, ...]
     indicated: dict[int, Ints]
+    by_frequency: dict[int, Ints] = attrs.field(factory=dict)
+    """Each column's indicators, commonest first. That order settles ties when decoding."""
 
     @classmethod
     def fit(cls, table: Table) -> "Encoding":
-        indicated = {}
+        indicated, by_frequency = {}, {}
         for j, column in enumerate(table.columns):
             if column.kind == "unordered" and len(column.levels) > 2:
                 counts = np.bincount(table.observed(j).astype(int), minlength=len(column.levels))
                 indicated[j] = np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
-        return cls(table.columns, indicated)
+                by_frequency[j] = np.argsort(-counts[indicated[j]], kind="stable")
+        return cls(table.columns, indicated, by_frequency)
 
     @property
     def sources(self) -> Ints:
@@ -62,7 +65,8 @@ class Encoding:
         for j, column in enumerate(self.columns):
             if j in self.indicated:
                 codes = self.indicated[j]
-                values[:, j] = codes[encoded[:, starts[j] : starts[j] + len(codes)].argmax(axis=1)]
+                order = self.by_frequency.get(j, np.arange(len(codes)))
+                values[:, j] = codes[order][encoded[:, starts[j] + order].argmax(axis=1)]
             elif column.categorical:
                 values[:, j] = np.rint(values[:, j]).clip(0, len(column.levels) - 1)
         return np.where(original.holes, values, original.values)

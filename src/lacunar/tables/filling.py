@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lacunar.arrays import Bools, Floats, Ints
+from lacunar.tables.conventions import is_wide
 from lacunar.tables.frames import match_columns
+from lacunar.tables.series import times_of_day
 from lacunar.tables.table import Column, Table
 
 
@@ -54,9 +56,13 @@ def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) ->
         return _with_labels(series, where, _times(series, numbers, column))
     if series.dtype.kind == "O" and isinstance(series.iloc[where.argmin()], Decimal):
         return _with_labels(series, where, _decimals(series, numbers))
+    if is_wide(series):  # As floats, its observed cells would change.
+        numbers = np.rint(numbers)
     if series.dtype.kind in "iu" and (numbers != np.rint(numbers)).any():
         arrow = isinstance(series.dtype, pd.ArrowDtype)
         series = series.astype("float64[pyarrow]" if arrow else "Float64")
+    elif _holds_python_integers(series) and (numbers == np.rint(numbers)).all():
+        return _with_labels(series, where, np.array(list(map(int, numbers)), dtype=object))
     elif series.dtype.kind not in "iuf":
         series = series.astype(np.float64 if where.all() else object)
     if isinstance(series.dtype, np.dtype):
@@ -64,6 +70,10 @@ def _filled(series: pd.Series, where: Bools, numbers: Floats, column: Column) ->
         cells[where] = numbers
         return pd.Series(cells, index=series.index, dtype=series.dtype, copy=False)
     return _with_labels(series, where, numbers)
+
+
+def _holds_python_integers(series: pd.Series) -> bool:
+    return series.dtype == object and pd.api.types.infer_dtype(series) == "integer"
 
 
 def _with_levels(series: pd.Series, where: Bools, codes: Ints, column: Column) -> Any:
@@ -105,7 +115,9 @@ def _decimals(series: pd.Series, numbers: Floats) -> Any:
 
 
 def _times(series: pd.Series, seconds: Floats, column: Column) -> Any:
-    """Seconds as the column's own kind of date or duration."""
+    """Seconds as the column's own kind of date, time of day or duration."""
+    if column.unit == "time":
+        return times_of_day(np.rint(seconds))
     spans = pd.to_timedelta(np.rint(seconds * 1e6).astype(np.int64), unit="us")
     if column.unit == "duration":
         return spans.as_unit(series.dt.unit) if series.dtype.kind == "m" else spans

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError, listing, unknown
@@ -20,7 +21,7 @@ IGNORED = "lacunar.ignored"
 def as_frame(data: Any) -> pd.DataFrame:
     """Any supported table as a pandas frame that later edits to the original do not reach."""
     if isinstance(data, pd.DataFrame):
-        return data.copy(deep=False)
+        return _without_views(data.copy(deep=False))
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pd.DataFrame(data)
     if polars_frames.is_polars(data):
@@ -29,6 +30,15 @@ def as_frame(data: Any) -> pd.DataFrame:
         f"Expected a DataFrame or a two-dimensional array, not {type(data).__name__}. "
         "Open a file with lacunar.read."
     )
+
+
+def _without_views(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas can hold Arrow's string views, but cannot work on them."""
+    for j, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, pd.ArrowDtype) and pa.types.is_string_view(dtype.pyarrow_dtype):
+            text = pa.array(frame.iloc[:, j].array).cast(pa.large_string())
+            frame.isetitem(j, pd.arrays.ArrowExtensionArray(text))
+    return frame
 
 
 def like(frame: pd.DataFrame, original: Any) -> Any:

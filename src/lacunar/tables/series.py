@@ -11,10 +11,18 @@ from pandas.api import types
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError, listing, warn
-from lacunar.tables.files.markers import USUAL
 from lacunar.tables.table import Column, Unit
 
+DAY = 86_400
 MAX_LEVELS = 10_000
+_SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #field!"
+CERTAIN_MARKERS = frozenset({"?", "<na>", "0000-00-00", "\\n", *_SPREADSHEET_ERRORS.split()})
+"""Never a category's name."""
+LIKELY_MARKERS = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "null", ".", "..", "-", "--", "\u2013", "\u2014"}
+)
+"""Holes among numbers and dates, but among words they may be answers."""
+USUAL_MARKERS = CERTAIN_MARKERS | LIKELY_MARKERS | {"none", "missing"}
 FEW_WORDS = 5
 """More distinct words than this among numbers are no slip."""
 SCALE_POINTS = 10
@@ -25,6 +33,7 @@ _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("empty", "integer", "floating", "mixed-integer-float", "decimal"), "number"),
     **dict.fromkeys(("date", "datetime", "datetime64"), "date"),
     **dict.fromkeys(("timedelta", "timedelta64"), "duration"),
+    "time": "time",
 }
 _DTYPE_UNITS: dict[str, Unit] = {
     **dict.fromkeys("iuf", "number"),
@@ -38,15 +47,17 @@ def describe(name: str, series: pd.Series) -> tuple[Column, Floats]:
     if types.is_complex_dtype(series.dtype):
         raise DataError(f"Column {name!r} is complex. Split it into real and imaginary parts.")
     if unit := unit_of(series):
-        return Column(name, unit=unit), _numbers(series, unit)
+        numbers = _numbers(series, unit)
+        column = Column(name, unit=unit, day_starts=_quietest(numbers) if unit == "time" else 0.0)
+        return column, _from_day_start(numbers, column)
     column, codes = describe_levels(name, series)
-    if not isinstance(series.dtype, pd.CategoricalDtype):
+    if not (declared := isinstance(series.dtype, pd.CategoricalDtype)):
         _report_stray_words(column, codes)
     n_observed = int(np.count_nonzero(~np.isnan(codes)))
     n_distinct = len(column.levels)
     if n_distinct > 5:  # Fewer are too few for any rule below, used or not.
         n_distinct = len(pd.unique(codes)) - (n_observed < len(codes))
-    if column.kind == "unordered" and _identifies_rows(n_distinct, n_observed):
+    if not declared and _identifies_rows(n_distinct, n_observed):
         return identifier(name, series)
     if n_distinct > MAX_LEVELS:
         raise DataError(
@@ -82,12 +93,14 @@ def convert(column: Column, series: pd.Series) -> Floats:
     """Convert new rows as an earlier column was. A level never seen counts as a hole."""
     if column.kind == "identifier":
         return identifier(column.name, series)[1]
+    if column.unit == "presence":
+        return np.asarray(series.notna(), dtype=np.float64)
     if column.categorical:
         return _codes(column, series)
     if isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype(object)
     if unit_of(series) == column.unit:
-        return _numbers(series, column.unit)
+        return _from_day_start(_numbers(series, column.unit), column)
     if series.isna().all():
         return np.full(len(series), np.nan)
     raise DataError(
@@ -100,6 +113,8 @@ def unit_of(series: pd.Series) -> Unit | None:
     """What a column measures, or `None` if it holds labels."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return None
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_time(series.dtype.pyarrow_dtype):
+        return "time"
     if series.dtype.kind in _DTYPE_UNITS:
         return _DTYPE_UNITS[series.dtype.kind]
     present = series.dropna()
@@ -107,6 +122,32 @@ def unit_of(series: pd.Series) -> Unit | None:
     if inferred == "string" and _is_iso_dates(present):
         return "date"
     return _UNITS.get(inferred)
+
+
+def seconds_of(series: pd.Series) -> Floats:
+    """Dates as seconds since 1970, times of day since midnight, and durations in seconds."""
+    return _numbers(series, unit_of(series) or "number")
+
+
+def times_of_day(seconds: Floats) -> Any:
+    """An array of `datetime.time`, with `None` for NaN."""
+    microseconds = np.nan_to_num(np.round(seconds * 1e6) % (DAY * 1e6)).astype(np.int64)
+    times = pa.array(microseconds, pa.time64("us"), mask=np.isnan(seconds))
+    return times.to_numpy(zero_copy_only=False)
+
+
+def _quietest(seconds: Floats) -> float:
+    """The middle of the longest stretch of the day with no observed time, or midnight within it."""
+    times = np.unique(seconds[~np.isnan(seconds)])
+    if not len(times):
+        return 0.0
+    gaps = np.diff(times, append=times[0] + DAY)
+    longest = int(gaps.argmax())
+    return 0.0 if gaps[longest] == gaps[-1] else float(times[longest] + gaps[longest] / 2)
+
+
+def _from_day_start(numbers: Floats, column: Column) -> Floats:
+    return numbers + DAY * (numbers < column.day_starts) if column.day_starts else numbers
 
 
 def _is_iso_dates(text: pd.Series) -> bool:
@@ -125,10 +166,10 @@ def _report_stray_words(column: Column, codes: Floats) -> None:
     row = int(np.isin(codes, words).argmax())
     message = (
         f"Column {column.name!r} holds numbers, but {column.levels[int(codes[row])]!r} in data row "
-        f"{row + 1} is not one. For numbers, convert it with pandas.to_numeric or open the file "
-        "with lacunar.read. For labels, make it a category."
+        f"{row + 1} is not one. For numbers, convert it with pandas.to_numeric, or read its file "
+        "with --kind COLUMN=numeric (kinds=). For labels, make it a category."
     )
-    if all(str(column.levels[code]).strip().lower() in {"", *USUAL} for code in words):
+    if all(str(column.levels[code]).strip().lower() in {"", *USUAL_MARKERS} for code in words):
         raise DataError(message)
     warn(f"{message} It was taken for labels.")
 
@@ -141,6 +182,9 @@ def _identifies_rows(n_distinct: int, n_observed: int) -> bool:
 
 def _numbers(series: pd.Series, unit: Unit) -> Floats:
     measured: Any = series
+    if unit == "time":
+        times = pa.array(series, from_pandas=True).cast(pa.time64("ns")).cast(pa.int64())
+        return np.asarray(times.to_numpy(zero_copy_only=False) / 1e9)
     if unit == "date":
         if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
             measured = pa.array(series.array).to_pandas(date_as_object=False)  # Not cell by cell.

@@ -12,7 +12,7 @@ from lacunar.errors import DataError, unknown
 from lacunar.storage import storable
 
 Kind = Literal["numeric", "ordered", "unordered", "identifier"]
-Unit = Literal["number", "date", "duration"]
+Unit = Literal["number", "date", "duration", "time", "presence"]
 
 
 @storable("column")
@@ -21,13 +21,16 @@ class Column:
     """What a column's numbers mean.
 
     An ordered or unordered column holds positions in `levels`. A numeric one holds numbers, or
-    seconds if its `unit` is a date or a duration. Strategies never see an identifier.
+    seconds if its `unit` is a date, a duration or a time of day. The unit `presence` marks a
+    column that only says whether the user's had a value. Strategies never see an identifier.
     """
 
     name: str
     kind: Kind = "numeric"
     levels: tuple[Hashable, ...] = ()
     unit: Unit = "number"
+    day_starts: float = 0.0
+    """For times of day: the second at which the day is cut, so that 23:30 is near 00:30."""
 
     @property
     def categorical(self) -> bool:
@@ -95,6 +98,11 @@ class Table:
     def n_levels(self) -> Ints:
         """Each column's number of levels; 0 for a numeric column."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
+
+    @property
+    def single_valued(self) -> Bools:
+        """The columns whose observed values are all the same."""
+        return np.asarray(np.fmin.reduce(self.values) == np.fmax.reduce(self.values))
 
     def position(self, name: Hashable) -> int:
         if str(name) not in self.names:

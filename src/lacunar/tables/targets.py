@@ -38,6 +38,22 @@ def to_predictors(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table
     return table.select(usable)
 
 
+def with_presence(table: Table) -> Table:
+    """For a learner: a column with holes and one observed value, as present or absent.
+
+    It is often a tick box, and all that it can tell is whether it was ticked.
+    """
+    if not (ticked := np.flatnonzero(table.single_valued & (table.n_holes > 0)).tolist()):
+        return table
+    values, columns = table.values.copy(order="F"), list(table.columns)
+    for j in ticked:
+        values[:, j] = ~table.holes[:, j]
+        columns[j] = Column(columns[j].name, "unordered", ("absent", "present"), "presence")
+    names = listing(columns[j].name for j in ticked)
+    warn(f"Only one value is observed, so these are used as present or absent: {names}.")
+    return Table(values, tuple(columns))
+
+
 def to_target(values: pd.Series, task: str | None = None) -> Target:
     """Text, boolean, categorical and two-valued targets are classes unless `task` says not."""
     name = "target" if values.name is None else str(values.name)

@@ -13,7 +13,16 @@ from lacunar.atomic import PathLike
 from lacunar.errors import DataError, SettingsError, unknown, warn
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
-from lacunar.tables import Table, as_frame, find_column, match_rows, split_target
+from lacunar.tables import (
+    Conventions,
+    Table,
+    as_frame,
+    find_column,
+    match_rows,
+    split_target,
+    with_presence,
+)
+from lacunar.tables.series import times_of_day
 from lacunar.trees import outline
 from lacunar.trees.fitted import FittedTree
 from lacunar.trees.fitting import grow
@@ -48,11 +57,12 @@ def grow_tree(
     chosen, threads = _settings(settings), _threads(jobs)
     frame, weights = _without_weights(as_frame(frame), weights, target)
     features, truth = split_target(frame, target, task, ignore)
+    features = with_presence(features)
     fitted = grow(features, truth, missing, chosen, generator(seed, "folds"), weights, threads)
     n_skipped = len(frame) - int(np.count_nonzero(truth.known))
     if n_skipped:
         warn(f"Skipped {outline.count_text(n_skipped)} without a value of {truth.column.name!r}.")
-    return Tree(fitted, chosen, len(frame), n_skipped)
+    return Tree(fitted, chosen, len(frame), n_skipped, Conventions.of(frame).spellings)
 
 
 def _settings(given: dict[str, Any]) -> TreeSettings:
@@ -96,6 +106,12 @@ class Tree:
     """The rows that were given."""
     n_skipped: int
     """Those that had no target."""
+    spellings: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+
+    @property
+    def conventions(self) -> Conventions:
+        """How the first file was read, for `lacunar.read(path, like=tree)`."""
+        return Conventions(self.spellings, self.fitted.columns)
 
     @property
     def n_leaves(self) -> int:
@@ -217,7 +233,7 @@ class Tree:
     def _matched(self, rows: Any) -> tuple[pd.Index, Table]:
         if isinstance(rows, Mapping | pd.Series):
             rows = pd.DataFrame([rows])
-        frame = as_frame(rows)
+        frame = self.conventions.without_markers(as_frame(rows))
         return frame.index, match_rows(frame, self.fitted.columns)
 
     def _class_index(self) -> pd.Index:
@@ -229,5 +245,7 @@ class Tree:
             return self._class_index().array.take(decided.astype(np.int64))
         if self.fitted.target.unit == "number":
             return decided
+        if self.fitted.target.unit == "time":
+            return times_of_day(decided)
         elapsed = np.round(decided * 1e6).astype("timedelta64[us]")
         return elapsed if self.fitted.target.unit == "duration" else np.datetime64(0, "s") + elapsed

@@ -33,4 +33,6 @@ def value_text(column: Column, value: float, digits: int = 6) -> str:
     elapsed = dt.timedelta(seconds=value)
     if column.unit == "duration":
         return str(elapsed)
+    if column.unit == "time":
+        return str((dt.datetime(1970, 1, 1) + elapsed).time())
     return str(dt.datetime(1970, 1, 1) + elapsed).removesuffix(" 00:00:00")

@@ -38,7 +38,7 @@ def assert_valid(frame, table):
     for name, column in frame.items():
         seen = column.dropna()
         assert (table[name][seen.index] == seen).all(), name
-        if seen.empty or name == "id":
+        if seen.nunique() < 2 or name == "id":
             assert table[name].isna().equals(column.isna())
             continue
         assert table[name].notna().all(), name

@@ -96,6 +96,10 @@ def _limit(column: Column, value: Any, default: float) -> float:
     try:
         if column.unit == "date":
             return float(pd.Timestamp(value).timestamp())
+        if column.unit == "time":
+            day = pd.Timedelta(days=1).total_seconds()
+            seconds = pd.Timestamp(f"1970-01-01 {value}").timestamp()
+            return seconds + day * (seconds < column.day_starts)
         return pd.Timedelta(value).total_seconds() if column.unit == "duration" else float(value)
     except (TypeError, ValueError) as error:
         raise SettingsError(

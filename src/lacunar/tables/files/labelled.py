@@ -1,7 +1,8 @@
 """Stata, SPSS and SAS files, with their value labels and their own codes for holes."""
 
 import functools
-from collections import Counter
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,182 +10,204 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from lacunar.errors import DataError
-from lacunar.tables.files import markers
-from lacunar.tables.files.columns import Declarations
+from lacunar.atomic import replacing
+from lacunar.tables.files import columns, writing
+from lacunar.tables.files.cells import Style
+from lacunar.tables.files.clocks import Clock, Package
+from lacunar.tables.files.declarations import declarations
 from lacunar.tables.files.grid import check_width
+from lacunar.tables.files.labelled_writing import (
+    PACKAGES,
+    Heading,
+    library,
+    moved,
+    shortened,
+    write_variables,
+)
 from lacunar.tables.files.notes import Notes
 from lacunar.tables.files.options import Reading
+from lacunar.tables.files.originals import Frames, Original, changed_cells, rows_holding
+from lacunar.tables.files.variables import Variable
 
-READERS = {
-    ".dta": "read_dta",
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".por": "read_por",
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
+READERS: dict[str, tuple[Package, str]] = {
+    ".dta": ("Stata", "read_dta"),
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+    ".por": ("SPSS", "read_por"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS", "read_xport"),
 }
-WRITABLE = (".dta", ".sav", ".zsav", ".xpt")
-_SPSS = (".sav", ".zsav")
-Labels = dict[Any, str]
-
-
-def library() -> Any:
-    try:
-        import pyreadstat
-    except ImportError as error:
-        raise DataError(
-            "Stata, SPSS and SAS files need an extra: pip install 'lacunar[stats-files]'"
-        ) from error
-    return pyreadstat
+_HEADER_BYTES = 2**20
 
 
 @attrs.frozen(eq=False)
-class Labelled:
-    codes: pd.DataFrame
-    """As stored, the codes for holes included."""
-    meta: Any
-    suffix: str
+class LabelledFile(Original):
+    variables: Sequence[Variable]
+    heading: Heading
+    styles: dict[str, Style]
+    unwritable: Sequence[str]
+    """What the file has that pyreadstat cannot write."""
 
     @classmethod
-    def of(cls, path: Path, reading: Reading) -> "Labelled":
+    def open(cls, path: Path, reading: Reading, notes: Notes) -> "LabelledFile":
         suffix = path.suffix.lower()
-        options: dict[str, Any] = {} if suffix == ".por" else {"encoding": reading.encoding}
-        read = functools.partial(getattr(library(), READERS[suffix]), str(path), **options)
-        options = {} if suffix in (".por", ".xpt") else {"user_missing": True}
-        codes, meta = read(dates_as_pandas_datetime=True, **options)
-        check_width(codes.shape[1])
-        if suffix == ".sas7bdat" and (catalog := path.with_suffix(".sas7bcat")).is_file():
-            formats = library().read_sas7bcat(str(catalog))[1].value_labels
-            used = meta.variable_to_label.items()
-            meta.variable_value_labels = {name: formats[f] for name, f in used if f in formats}
-        return cls(codes, meta, suffix)
+        variables, meta = _read(path, suffix, reading)
+        declared = declarations([each.name for each in variables], reading)
+        cells = {each.name: each.series(declared[each.name], notes) for each in variables}
+        frame, styles = columns.from_frame(pd.DataFrame(cells, copy=False), reading, notes)
+        with path.open("rb") as file:
+            start = file.read(_HEADER_BYTES)
+        unwritable = list(_unwritable(suffix, start, meta))
+        return cls(frame, variables, _heading(suffix, start, meta, reading), styles, unwritable)
 
-    def frame(self, reading: Reading, notes: Notes) -> pd.DataFrame:
-        """Holes emptied, and labels in place of codes where every observed code has one."""
-        declared = Declarations(list(self.codes.columns), reading)
-        columns = {}
-        for name in self.codes.columns:
-            values = self._without_holes(name, notes)
-            if (labels := self._labels(name)) and declared.kinds.get(name) != "numeric":
-                values = markers.without_codes(name, values, declared.markers(name), notes)
-                values = self._with_labels(name, values, labels, notes)
-            columns[name] = values
-        return pd.DataFrame(columns, copy=False)
+    def check(self, path: Path, n_tables: int = 1) -> None:
+        if (suffix := path.suffix.lower()) not in PACKAGES:
+            return super().check(path, n_tables)
+        heading, notes = self._heading_for(suffix), Notes()
+        first = [self._moved(each.take(slice(1)), heading, notes) for each in self.variables]
+        return write_variables(first, heading, None, suffix, notes)
 
-    def coded(self, frame: pd.DataFrame, changed: Any) -> pd.DataFrame:
-        """The stored codes, with the changed cells and any further columns from a frame."""
-        result = frame.copy(deep=False)
-        for j, name in enumerate(self.codes.columns):
-            stored, new = self.codes[name], frame.iloc[:, j]
-            if changed[:, j].any():
-                by_label = {label: code for code, label in self._labels(name).items()}
-                if isinstance(new.dtype, pd.CategoricalDtype):
-                    new = new.cat.rename_categories(by_label)
-                stored = stored.astype(object).mask(changed[:, j], new.astype(object))
-            result[name] = stored.infer_objects()
-        return result
+    def _write(self, frames: Frames, path: Path | None, counter: str | None) -> None:
+        if path is None or (suffix := path.suffix.lower()) not in PACKAGES:
+            return super()._write(frames, path, counter)
+        heading, notes = self._heading_for(suffix), Notes()
+        tables: list[list[Variable]] = []
+        added = []
+        for frame in frames:
+            tables.append(self._with_changes(frame, tables[-1] if tables else (), notes))
+            added.append(frame.iloc[:, self.frame.shape[1] :])
+        own = [self._moved(_stacked(each), heading, notes) for each in zip(*tables, strict=True)]
+        extra = pd.concat(writing.numbered(added, counter), ignore_index=True)
+        new = list(_added(extra, own, heading, notes))
+        n_first = bool(counter)
+        with replacing(path) as draft:
+            write_variables([*new[:n_first], *own, *new[n_first:]], heading, draft, suffix, notes)
+        lost = list(self.unwritable)
+        if heading.package != self.heading.package:
+            lost.append(f"{self.heading.package}'s display formats and other settings")
+        if lost:
+            notes.say(f"Not written to the new file: {'; '.join(lost)}.")
+        return notes.warn()
 
-    def options(self, suffix: str) -> dict[str, Any]:
-        """What a new file keeps of this one's description."""
-        meta = self.meta
-        kept = {"file_label": meta.file_label or "", "column_labels": meta.column_names_to_labels}
-        formats = {name: form for name, form in meta.original_variable_types.items() if form}
-        if suffix != ".xpt":
-            kept["variable_value_labels"] = meta.variable_value_labels
-        if suffix == ".dta":
-            kept["missing_user_values"] = meta.missing_user_values
-        if suffix in _SPSS:
-            kept["variable_measure"] = meta.variable_measure
-            kept["missing_ranges"] = {
-                name: [each["lo"] if each["lo"] == each["hi"] else each for each in ranges]
-                for name, ranges in meta.missing_ranges.items()
-            }
-        return kept | {"variable_format": formats}
+    def _with_changes(
+        self, frame: pd.DataFrame, previous: Sequence[Variable], notes: Notes
+    ) -> list[Variable]:
+        """A label that the `previous` table added keeps its code."""
+        pairs = zip(self.variables, previous or self.variables, strict=True)
+        variables = [attrs.evolve(each, labels=before.labels) for each, before in pairs]
+        changed = changed_cells(self.frame, frame)
+        for j in np.flatnonzero(changed.any(axis=0)).tolist():
+            rows, name = np.flatnonzero(changed[:, j]), variables[j].name
+            fills = frame.iloc[rows, j]
+            twins = rows_holding(self.frame.iloc[:, j], fills)
+            variables[j] = variables[j].with_changes(rows, fills, twins, self.styles.get(name))
+            if variables[j].coded[rows].any():
+                notes.add("SPSS takes some fills for its codes for holes in {}.", name)
+        return variables
 
-    def writes_as(self, suffix: str) -> bool:
-        return suffix == self.suffix or (suffix in _SPSS and self.suffix in _SPSS)
+    def _heading_for(self, suffix: str) -> Heading:
+        if PACKAGES[suffix] == self.heading.package:
+            return self.heading
+        return Heading(package=PACKAGES[suffix], title=self.heading.title)
 
-    def _without_holes(self, name: str, notes: Notes) -> pd.Series:
-        stored = self.codes[name]
-        coded = stored.isin(self.meta.missing_user_values.get(name, ()))
-        for span in self.meta.missing_ranges.get(name, ()):
-            comparable = stored.dtype.kind in "iuf" or isinstance(span["lo"], str)
-            coded |= comparable and stored.between(span["lo"], span["hi"])
-        found = stored[coded].value_counts().items()
-        labels = self.meta.variable_value_labels.get(name, {})
-        shown = {f"{_shown(code)} {labels.get(code, '')}".strip(): count for code, count in found}
-        notes.add_markers(name, shown)
-        values = stored.mask(coded | stored.isin([""]))
-        if self.meta.readstat_variable_types[name] != "string" and values.dtype.kind == "O":
-            values = values.astype(object).infer_objects()
-        return values
-
-    def _labels(self, name: str) -> Labels:
-        """One distinct label for each labelled code."""
-        labels: Labels = self.meta.variable_value_labels.get(name, {})
-        uses = Counter(labels.values())
-        return {
-            code: label if uses[label] == 1 and label else f"{label} ({_shown(code)})"
-            for code, label in labels.items()
-        }
-
-    def _with_labels(self, name: str, values: pd.Series, labels: Labels, notes: Notes) -> pd.Series:
-        seen = sorted(values.dropna().unique())
-        labelled = [code for code in seen if code in labels]
-        if len(labelled) < len(seen):
-            if labelled:
-                sentence = "Kept as codes, as only some have labels: {}. If one marks a hole, give "
-                shown = ", ".join(f"{_shown(code)} is {labels[code]!r}" for code in labelled[-4:])
-                notes.add(sentence + "it to --marker (markers=).", name, shown)
-            return values
-        ordered = self.meta.variable_measure.get(name) == "ordinal"
-        levels = values.astype(pd.CategoricalDtype(seen, ordered))
-        return levels.cat.rename_categories([labels[code] for code in seen])
+    def _moved(self, variable: Variable, heading: Heading, notes: Notes) -> Variable:
+        same = heading.package == self.heading.package
+        return variable if same else moved(variable, heading.package, notes)
 
 
-def write_labelled(frame: pd.DataFrame, path: Path, suffix: str, **options: Any) -> None:
-    """Write a frame. Categories become numbered codes with labels, where the format has those."""
-    stored, labels, measures = {}, {}, {}
+def _read(path: Path, suffix: str, reading: Reading) -> tuple[list[Variable], Any]:
+    package, reader = READERS[suffix]
+    options: dict[str, Any] = {} if suffix == ".por" else {"encoding": reading.encoding}
+    read = functools.partial(
+        getattr(library(), reader), str(path), disable_datetime_conversion=True, **options
+    )
+    stored, meta = read(**({} if suffix in (".por", ".xpt") else {"user_missing": True}))
+    check_width(stored.shape[1])
+    tags = {}
+    if lettered := [name for name, letters in meta.missing_user_values.items() if letters]:
+        # Asked for the letters, pyreadstat leaves an integer column's plain holes uninitialised.
+        numbers = read(usecols=lettered)[0]
+        for name in lettered:
+            cells = stored[name].tolist()
+            tags[name] = np.array([cell if isinstance(cell, str) else "" for cell in cells])
+            stored[name] = numbers[name]
+    labels = meta.variable_value_labels
+    if suffix == ".sas7bdat" and (catalog := path.with_suffix(".sas7bcat")).is_file():
+        formats = library().read_sas7bcat(str(catalog))[1].value_labels
+        labels = {name: formats[f] for name, f in meta.variable_to_label.items() if f in formats}
+
+    def variable(name: str, cells: pd.Series) -> Variable:
+        kind, form = meta.readstat_variable_types[name], meta.original_variable_types.get(name)
+        if kind == "string":
+            values = cells.fillna("").to_numpy(dtype=object)
+        else:
+            values = cells.to_numpy(np.float64, na_value=np.nan)
+        found = Variable(
+            name,
+            values,
+            tags.get(name),
+            meta.missing_ranges.get(name, ()),
+            labels.get(name, {}),
+            whole=kind.startswith("int"),
+            title=meta.column_names_to_labels.get(name),
+            form=form,
+            measure=meta.variable_measure.get(name),
+            width=meta.variable_display_width.get(name) if package == "SPSS" else None,
+        )
+        clock = None if found.is_text else Clock.of(package, form, values[~found.coded])
+        return attrs.evolve(found, clock=clock)
+
+    return [variable(name, cells) for name, cells in stored.items()], meta
+
+
+def _heading(suffix: str, start: bytes, meta: Any, reading: Reading) -> Heading:
+    version, encoding = None, None
+    if suffix == ".dta":
+        release = re.match(rb"<stata_dta><header><release>(\d+)", start)
+        version = int(release[1]) if release else start[0]
+        encoding = (reading.encoding or "cp1252") if version < 118 else None  # As ReadStat assumes.
+    elif suffix == ".xpt":
+        version, encoding = 8 if b"LIBV8" in start[:80] else 5, reading.encoding
+    return Heading(
+        package=READERS[suffix][0],
+        version=version,
+        encoding=encoding,
+        title=meta.file_label or "",
+        table_name=meta.table_name,
+        documents=meta.notes,
+        compressed=suffix == ".sav" and any(start[72:76]),
+        informats={name: form for name, form in meta.original_variable_informats.items() if form},
+    )
+
+
+def _unwritable(suffix: str, start: bytes, meta: Any) -> Iterator[str]:
+    if suffix in (".sav", ".zsav") and any(start[76:80]):
+        yield "the case weight, so set WEIGHT BY again"
+    if meta.mr_sets:
+        yield "the multiple response sets"
+    if suffix == ".dta":
+        if {"int8", "int16", "float"} & set(meta.readstat_variable_types.values()):
+            yield "the narrow storage types, which Stata's compress restores"
+        if meta.value_labels:
+            yield "the names of the label sets"
+        if meta.notes or b"<characteristics><ch>" in start:
+            yield "notes and characteristics, such as those of xtset and svyset"
+
+
+def _stacked(copies: Sequence[Variable]) -> Variable:
+    """The last copy has every label that a fill added."""
+    values = np.concatenate([each.values for each in copies])
+    tags = None if copies[0].tags is None else np.concatenate([each.tags for each in copies])
+    return attrs.evolve(copies[-1], values=values, tags=tags)
+
+
+def _added(
+    frame: pd.DataFrame, own: Sequence[Variable], heading: Heading, notes: Notes
+) -> Iterator[Variable]:
+    taken = {each.name.lower() for each in own}
     for label, series in frame.items():
-        name = str(label)
-        if isinstance(series.dtype, pd.CategoricalDtype):
-            levels = series.dtype.categories
-            measures[name] = "ordinal" if series.dtype.ordered else "nominal"
-            if suffix == ".xpt" or levels.dtype.kind in "iuf":
-                series = series.astype(object).infer_objects()
-            else:
-                labels[name] = dict(enumerate(map(str, levels), start=1))
-                series = (series.cat.codes.astype(np.int64) + 1).where(series.notna())
-        stored[name] = _storable(series)
-    if suffix != ".xpt":
-        options["variable_value_labels"] = options.get("variable_value_labels", {}) | labels
-    if suffix in _SPSS:
-        options["variable_measure"] = options.get("variable_measure", {}) | measures
-        options["compress"] = suffix == ".zsav"
-    writer = {".dta": "write_dta", ".xpt": "write_xport"}.get(suffix, "write_sav")
-    module = library()
-    try:
-        getattr(module, writer)(pd.DataFrame(stored), str(path), **options)
-    except (module.ReadstatError, module.PyreadstatError) as error:
-        raise DataError(
-            f"A {suffix} file cannot hold this table: {error}. Rename or convert that column, or "
-            "write a .csv or .parquet file."
-        ) from error
-
-
-def _storable(series: pd.Series) -> pd.Series:
-    """These formats have doubles, text and dates without a time zone."""
-    kind = series.dtype.kind
-    if kind in "iu" and (series.abs() > 2**53).any():
-        return series.astype("str")
-    if kind in "iubf":
-        plain = series.dtype == np.int64
-        return series if plain else series.astype("Float64").astype(np.float64)
-    if kind == "M" and series.dt.tz:
-        return pd.Series(pd.DatetimeIndex(series).tz_convert(None), series.index)
-    return series.dt.total_seconds() if kind == "m" else series
-
-
-def _shown(code: Any) -> str:
-    return code if isinstance(code, str) else f"{code:.15g}"
+        name = shortened(str(label), heading.longest_name, taken)
+        taken.add(name.lower())
+        if name != label:
+            notes.add("Renamed to suit the format: {}.", str(label), f"now {name}")
+        yield Variable.of_series(name, series, heading.package)

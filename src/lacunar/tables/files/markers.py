@@ -1,67 +1,55 @@
 """The ways in which people write a hole."""
 
-import contextlib
 import itertools
 from collections.abc import Collection, Iterable
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from lacunar.tables.conventions import holds, with_holes
 from lacunar.tables.files.notes import Notes
+from lacunar.tables.series import CERTAIN_MARKERS, LIKELY_MARKERS, USUAL_MARKERS
 
-_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-# Never a category's name.
-_CERTAIN = frozenset({"?", "<na>", "0000-00-00", "\\n", *_SPREADSHEET_ERRORS})
-# Holes among numbers and dates, but among words they may be answers.
-_LIKELY = frozenset(
-    {"na", "n/a", "n.a.", "nan", "nat", "null", ".", "..", "-", "--", "\u2013", "\u2014"}
-)
-_REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM"})
-USUAL = _CERTAIN | _LIKELY | {"none", "missing"}
+_REGIONS = "^(EU|EMEA|APAC|LATAM)$"
 
 
 def _in_any_case(word: str) -> set[str]:
+    if word.startswith("#"):  # A spreadsheet writes its errors in capitals.
+        return {word, word.upper()}
     return set(map("".join, itertools.product(*zip(word, word.upper(), strict=True))))
 
 
-SPELLINGS = pa.array([each for word in USUAL for each in _in_any_case(word)], pa.large_string())
+SPELLINGS = pa.array(
+    [each for word in USUAL_MARKERS for each in _in_any_case(word)], pa.large_string()
+)
 
 
-def means_hole_in_text(marker: str, levels: Collection[str], in_numbers: Collection[str]) -> bool:
+def means_hole_in_text(marker: str, levels: Any, in_numbers: Collection[str]) -> bool:
     """Whether a usual marker is a hole among these levels.
 
     It is if the file writes holes that way among its numbers, unless it fits in with the levels:
     `NA` among `DE` and `FR`, or `-` beside `+`.
     """
-    if marker.lower() in _CERTAIN:
+    if marker.lower() in CERTAIN_MARKERS:
         return True
-    countries = all(len(level) == 2 and level.isupper() for level in levels)
-    fits_in = marker == "NA" and (countries or not _REGIONS.isdisjoint(levels))
-    fits_in |= marker in ("-", "--") and "+" in levels
-    return may_mean_hole(marker) and marker in in_numbers and not fits_in
+    if not (may_mean_hole(marker) and marker in in_numbers):
+        return False
+    if marker == "NA":
+        countries = pc.all(pc.match_substring_regex(levels, "^[A-Z]{2}$")).as_py()
+        return not (countries or pc.any(pc.match_substring_regex(levels, _REGIONS)).as_py())
+    return not (marker in ("-", "--") and pc.any(pc.equal(levels, "+")).as_py())
 
 
 def may_mean_hole(marker: str) -> bool:
-    return marker.lower() in _LIKELY
+    return marker.lower() in LIKELY_MARKERS
 
 
 def without_codes(name: str, series: pd.Series, markers: Iterable[str], notes: Notes) -> pd.Series:
-    """Empty the cells of a typed column that equal a user's markers: -99 also finds -99.0."""
-    found = {}
+    """Empty the cells of a typed column that equal a user's markers."""
     for marker in markers:
-        code: object = marker
-        if series.dtype.kind in "iufM":
-            with contextlib.suppress(ValueError):
-                date = series.dtype.kind == "M"
-                code = pd.Timestamp(marker) if date else pd.to_numeric(marker.replace(",", "."))
-        matches = series.isin([code])
-        if count := int(matches.sum()):
-            found[marker] = count
-            if series.dtype == np.int64 and series.abs().max() > 2**53:
-                series = series.astype("Int64")
-            series = series.mask(matches)
-            if isinstance(series.dtype, pd.CategoricalDtype):
-                series = series.cat.remove_unused_categories()
-    notes.add_markers(name, found)
+        if count := int((marked := holds(series, marker)).sum()):
+            notes.add_markers(name, {marker: count})
+            series = with_holes(series, marked)
     return series

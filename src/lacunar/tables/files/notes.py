@@ -12,7 +12,7 @@ class Notes:
     def __init__(self) -> None:
         self._said: list[str] = []
         self._markers: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._columns: defaultdict[str, list[str]] = defaultdict(list)
+        self._columns: defaultdict[str, dict[str, None]] = defaultdict(dict)
 
     def say(self, sentence: str) -> None:
         """Note something about the whole table."""
@@ -20,18 +20,23 @@ class Notes:
 
     def add(self, sentence: str, column: str, detail: str = "") -> None:
         """Note a column under a sentence, in which `{}` stands for all such columns."""
-        self._columns[sentence].append(f"{column!r} ({detail})" if detail else repr(column))
+        self._columns[sentence][f"{column!r} ({detail})" if detail else repr(column)] = None
 
     def add_markers(self, column: str, counts: Mapping[str, int]) -> None:
         """Note how often each marker was read as a hole."""
         if counts:
             self._markers[column].update(counts)
 
+    def names(self, sentence: str) -> bool:
+        """Whether any column was noted under this sentence."""
+        return sentence in self._columns
+
     def sentences(self) -> list[str]:
         by_column = len(self._markers) <= _COLUMNS_SHOWN
         markers = self._markers_by_column() if by_column else self._columns_by_marker()
         found = [f"Markers read as holes: {_cut(markers)}."] if markers else []
-        return found + self._said + [each.format(_cut(x)) for each, x in self._columns.items()]
+        named = [each.format(_cut(list(columns))) for each, columns in self._columns.items()]
+        return found + self._said + named
 
     def warn(self) -> None:
         for sentence in self.sentences():

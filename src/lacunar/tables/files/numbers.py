@@ -1,20 +1,20 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and per cent."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lacunar.arrays import Bools
+from lacunar.tables.arrow import nullable
 
 _SPACERS = " \u00a0\u202f\u2009'\u2019"
-_AFFIXES = re.compile(r"-?([$€£¥₹] ?)?.*?(\s?[%€])?", re.DOTALL)
+_SIGNS = "$€£¥₹%"
+_PREFIX, _SUFFIX = "^[-(]?(?P<sign>(?:[$€£¥₹] ?)?)", "(?P<sign>(?:[ \u00a0\u202f]?[%€])?)[)]?$"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -35,28 +35,9 @@ def matches(words: Any, pattern: str) -> Bools:
     return found
 
 
-def decimal_marks(columns: Iterable[Sequence[str]]) -> set[str]:
-    """The decimal marks that some column of numbers proves: `1,5` proves one, `1,500` does not."""
-    proven: set[str] = set()
-    for cells in columns:
-        if "." in proven and "," not in "".join(cells):
-            continue
-        marked = [cell for cell in cells if "." in cell or "," in cell]
-        marked = [cell.strip() for cell in marked if len(cell) > 2]
-        for mark in {".", ","} - proven:
-            fits, fits_other = _COMPILED[mark].fullmatch, _COMPILED[_OTHER[mark]].fullmatch
-            if all(map(fits, marked)) and not all(map(fits_other, marked)):
-                proven.add(mark)
-    return proven
-
-
-@attrs.frozen
-class Marks:
-    """What a file shows of its decimal mark."""
-
-    proven: set[str] = attrs.field(factory=set)
-    semicolons: bool = False
-    """Whether they separate its cells, as they do where the comma is the decimal mark."""
+def proves(mark: str, word: str) -> bool:
+    """Whether a word is a number with this decimal mark only: `1,5` is, and `1,500` is not."""
+    return bool(_COMPILED[mark].fullmatch(word) and not _COMPILED[_OTHER[mark]].fullmatch(word))
 
 
 @attrs.frozen
@@ -67,22 +48,27 @@ class NumberStyle:
 
     @classmethod
     def with_affixes_of(cls, words: Any) -> "NumberStyle":
-        seen = (_AFFIXES.fullmatch(word[:50]) for word in words[:25].to_pylist())
-        affixes = Counter(match.groups("") for match in seen if match)
-        return cls(".", *affixes.most_common(1)[0][0]) if affixes else cls()
+        """With the currency or per cent sign that most words have."""
+        if not matches(words, f"[{_SIGNS}]").any():
+            return cls()
+        return cls(".", _commonest(words, _PREFIX), _commonest(words, _SUFFIX))
 
     def fits(self, words: Any) -> Bools:
-        return matches(words, f"^{self._around(PATTERNS[self.decimal])}$")
+        prefix, suffix = ("".join(f"[{c}]" for c in each) for each in (self.prefix, self.suffix))
+        number = f"{prefix}{PATTERNS[self.decimal]}{suffix}"
+        # Accountants put a negative amount in brackets.
+        return matches(words, f"^(?:-?{number}|[(]{number}[)])$" if prefix else f"^{number}$")
 
     def parse(self, words: Any) -> Any:
         """Words that all fit, as int64 if written whole, else as float64.
 
         `None` means whole numbers too long for int64, which no number type holds exactly.
         """
-        if matches(words, "[^0-9.-]").any() or self.decimal == ",":
-            extras = f"^\\+|[{_OTHER[self.decimal]}{_SPACERS}$€£¥₹%]"
+        if matches(words, f"[^0-9{self.decimal}-]").any():
+            extras = f"^\\+|[{_OTHER[self.decimal]}{_SPACERS}{_SIGNS})]"
             words = pc.replace_substring_regex(words, extras, "")
-            words = pc.replace_substring(pc.replace_substring(words, ",", "."), "\u2212", "-")
+            words = pc.replace_substring_regex(words, "[\u2212(]", "-")
+        words = pc.replace_substring(words, ",", ".") if self.decimal == "," else words
         if matches(words, "[^0-9-]").any():
             return words.cast(pa.float64())
         try:
@@ -96,17 +82,22 @@ class NumberStyle:
         groups = re.search(f"[0-9]([{_OTHER[self.decimal]}{_SPACERS}])[0-9]", "\n".join(observed))
         marks = str.maketrans({".": self.decimal, ",": groups[1] if groups else ""})
         digits = [_digits("," if groups else "", decimals, number) for number in numbers]
+        if not any(self.decimal in cell for cell in observed):  # Then 2.125 must prove its mark.
+            digits = [
+                each + "0" if each[-4:-3] == "." and "e" not in each else each for each in digits
+            ]
         if self == NumberStyle() and not groups:
             return digits
         return [f"{self.prefix}{each.translate(marks)}{self.suffix}" for each in digits]
 
     def _fraction(self, cell: str) -> str:
-        fraction = cell.removesuffix(self.suffix).partition(self.decimal)[2]
+        fraction = cell.removesuffix(")").removesuffix(self.suffix).partition(self.decimal)[2]
         return fraction if fraction.isdigit() else ""
 
-    def _around(self, pattern: str) -> str:
-        prefix, suffix = ("".join(f"[{c}]" for c in each) for each in (self.prefix, self.suffix))
-        return f"{prefix and '-?'}{prefix}{pattern}{suffix}"
+
+def _commonest(words: Any, pattern: str) -> str:
+    counts = pc.value_counts(pc.extract_regex(words, pattern).field("sign")).to_pylist()
+    return str(max((each["counts"], each["values"]) for each in counts)[1])
 
 
 def _digits(grouping: str, decimals: int, number: float) -> str:
@@ -126,9 +117,3 @@ def to_pandas(numbers: Any) -> Any:
         if max(-low, high) > 2**53:
             return nullable(numbers)
     return np.require(numbers.to_numpy(zero_copy_only=False), requirements="W")
-
-
-def nullable(column: Any) -> Any:
-    """Arrow integers or booleans in the like type of pandas that can hold holes."""
-    dtype: Any = pd.array(np.empty(0, column.type.to_pandas_dtype())).dtype
-    return dtype.__from_arrow__(column)

@@ -9,6 +9,8 @@ from typing import Any
 import attrs
 
 from lacunar.errors import SettingsError, unknown
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.frames import to_table
 
 KINDS = ("numeric", "category", "ordered", "date", "text", "identifier", "ignore")
 EVERY_COLUMN = "*"
@@ -59,6 +61,17 @@ def _separator(given: Any) -> Any:
     return "\t" if given in ("tab", "\\t") else given
 
 
+def _conventions(given: Any) -> Conventions | None:
+    """Those of a model, or of a frame that `read` gave."""
+    if given is None or isinstance(given, Conventions):
+        return given
+    if hasattr(given, "iloc"):
+        return Conventions.of(given, to_table(given).columns)
+    if not isinstance(found := getattr(given, "conventions", None), Conventions):
+        raise SettingsError(f"like must be a fitted model or a frame, not {type(given).__name__}.")
+    return found
+
+
 @attrs.frozen(kw_only=True)
 class Reading:
     """The options of `lacunar.read`, which describes them."""
@@ -67,6 +80,7 @@ class Reading:
     kinds: dict[str, str | tuple[str, ...]] = attrs.field(default=None, converter=_kinds)
     identifiers: tuple[str, ...] = attrs.field(default=None, converter=_words)
     ignore: tuple[str, ...] = attrs.field(default=None, converter=_words)
+    like: Conventions | None = attrs.field(default=None, converter=_conventions)
     separator: str | None = attrs.field(default=None, converter=_separator)
     encoding: str | None = None
     decimal: str | None = None
@@ -75,6 +89,9 @@ class Reading:
     date_format: str | None = None
     sheet: str | int | None = None
     skip_rows: int = 0
+    header_row: int | None = None
+    first_row: int | None = None
+    last_row: int | None = None
     header: bool | None = None
     pad_rows: bool = False
     fix_names: bool = False
@@ -90,11 +107,10 @@ class Reading:
             self._refuse(
                 "thousands", "a point, comma, space or apostrophe, unlike the decimal mark"
             )
-        if not isinstance(self.skip_rows, int) or self.skip_rows < 0:
-            self._refuse("skip_rows", "a whole number, 0 or more")
         for name in ("day_first", "header", "pad_rows", "fix_names"):
             if getattr(self, name) not in (None, True, False):
                 self._refuse(name, "true or false")
+        self._check_rows()
         if self.date_format is not None and "%" not in str(self.date_format):
             self._refuse("date_format", "a strftime format, such as '%d/%m/%Y'")
         try:
@@ -114,11 +130,30 @@ class Reading:
         """The decimal mark that the user gave or implied."""
         return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
 
+    @property
+    def rows_above(self) -> int:
+        """How many rows stand above the table."""
+        if self.header is False and self.first_row:
+            return self.first_row - 1
+        return self.header_row - 1 if self.header_row else self.skip_rows
+
     @functools.cached_property
     def declared(self) -> dict[str, str | tuple[str, ...]]:
         """The kind or the ordered levels of each column that was given one."""
         aside = dict.fromkeys(self.ignore, "ignore") | dict.fromkeys(self.identifiers, "identifier")
         return self.kinds | aside
+
+    def _check_rows(self) -> None:
+        if not isinstance(self.skip_rows, int) or self.skip_rows < 0:
+            self._refuse("skip_rows", "a whole number, 0 or more")
+        if self.header_row is not None and (self.skip_rows or self.header is False):
+            raise SettingsError("header_row names the header, so leave skip_rows and header out.")
+        lowest = self.skip_rows + 1
+        for name in ("header_row", "first_row", "last_row"):
+            if (row := getattr(self, name)) is not None:
+                if not isinstance(row, int) or row < lowest:
+                    self._refuse(name, f"a row's number, {lowest} or more")
+                lowest = row + (name == "header_row")
 
     def _refuse(self, name: str, allowed: str) -> None:
         raise SettingsError(f"{name} must be {allowed}, not {getattr(self, name)!r}.")

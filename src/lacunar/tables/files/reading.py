@@ -2,6 +2,8 @@
 
 import contextlib
 import mmap
+import sys
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,40 +12,39 @@ import pandas as pd
 import pyarrow as pa
 
 from lacunar.atomic import PathLike
-from lacunar.errors import DataError, LacunarError
-from lacunar.tables.files import columns, labelled
-from lacunar.tables.files.delimited import text_grid
-from lacunar.tables.files.grid import check_width
+from lacunar.errors import DataError, LacunarError, listing
+from lacunar.tables.files import columns, labelled, sheets
+from lacunar.tables.files.grid import check_size
 from lacunar.tables.files.notes import Notes
-from lacunar.tables.files.numbers import nullable
 from lacunar.tables.files.options import Reading, option
-from lacunar.tables.files.originals import LabelledOriginal, Original, SheetOriginal, TextOriginal
-from lacunar.tables.files.records import Bytes, Text
-from lacunar.tables.files.sheets import Sheet
-from lacunar.tables.files.splicing import Splicer
-from lacunar.tables.files.writing import COMPRESSION, PARQUET, suffix_of
-from lacunar.tables.frames import column_names
+from lacunar.tables.files.originals import Original
+from lacunar.tables.files.records import Bytes
+from lacunar.tables.files.text_files import TextFile
+from lacunar.tables.files.writing import COMPRESSION, PARQUET, TEXT, suffix_of
 
 MAX_BYTES = 8 * 10**9
-MAX_CELLS = 2 * 10**9
-_SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_UNREADABLE = (".json", ".jsonl", ".xml", ".html", ".zip", ".xz", ".rds", ".rdata", ".feather")
+STANDARD_INPUT = Path("-")
+_WITHDRAWN = {"pima": "Its owner withdrew the bundled table of that name. Try heart."}
+_UNREADABLE = (".json", ".jsonl", ".xml", ".html", ".xz", ".rds", ".rdata", ".feather")
 
 
 def read(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet, Stata, SPSS or SAS file, with its holes as NaN.
 
+    The path `-` is standard input.
     What was found or assumed comes as `DataWarning`s. What is ambiguous raises a `DataError`
     that names the option to give:
 
     markers: more spellings of a hole: a list, or lists by column, with "*" for every column.
     kinds: by column, "numeric", "category", "ordered", "date", "text" or a list of ordered levels.
     identifiers, ignore: columns that stay in the table and out of every model.
+    like: a fitted model, or a frame from `read`, whose kinds, markers and formats apply here.
     separator, encoding: of a text file, if they are not found rightly.
     decimal, thousands: the marks that settle numbers such as 1,234.
     day_first, date_format: what settles dates such as 01/02/2024; a strftime format.
     sheet: a sheet's name, or its number from 1.
     skip_rows: how many rows stand above the header.
+    header_row, first_row, last_row: the header's row, and the data's first and last, from 1.
     header: whether the first row holds names.
     pad_rows: fill short rows with holes.
     fix_names: number the columns whose names are repeated or absent.
@@ -72,93 +73,89 @@ def _open_table(path: PathLike, options: dict[str, Any], mapped: bool) -> Origin
 def open_frame(frame: pd.DataFrame, **options: Any) -> Original:
     """Apply the options that declare kinds and markers to a table that is no file."""
     reading, notes = Reading.of(options), Notes()
-    if reading.declared or reading.markers:
-        frame = columns.from_frame(frame, reading, notes)
+    if reading.declared or reading.markers or reading.like:
+        frame, _ = columns.from_frame(frame, reading, notes)
     notes.warn()
     return Original(frame)
 
 
 def _open(path: Path, reading: Reading, notes: Notes, mapped: bool) -> Original:
+    if path == STANDARD_INPUT:
+        return TextFile.open(_drained(sys.stdin.buffer), "", reading, notes)
     _check_file(path)
     suffix = suffix_of(path)
+    if suffix == ".zip":
+        return TextFile.open(*_only_member(path), reading, notes)
     if suffix in PARQUET:
-        return Original(columns.from_frame(_parquet(path), reading, notes))
+        from lacunar.tables.files.parquet import ParquetFile
+
+        return ParquetFile.open(path, reading, notes)
     if path.suffix.lower() in labelled.READERS:
-        stored = labelled.Labelled.of(path, reading)
-        frame = columns.from_frame(stored.frame(reading, notes), reading, notes)
-        return LabelledOriginal(frame, stored)
-    if suffix in _SHEETS:
-        sheet = Sheet.of(bytes(_contents(path, mapped)), suffix, reading)
-        frame, styles = columns.from_grid(grid := sheet.grid(), reading, notes)
-        return SheetOriginal(frame, sheet, grid.positions, styles)
-    text = Text.of(_contents(path, mapped), reading)
-    frame, styles = columns.from_grid(grid := text_grid(text), reading, notes)
-    return TextOriginal(frame, Splicer(text, frame, grid.positions, styles), suffix)
+        return labelled.LabelledFile.open(path, reading, notes)
+    if suffix in sheets.SUFFIXES:
+        return sheets.SheetFile.open(bytes(_contents(path, mapped)), suffix, reading, notes)
+    return TextFile.open(_contents(path, mapped), suffix, reading, notes)
 
 
 @contextlib.contextmanager
 def _naming(path: Path) -> Iterator[None]:
     """Each reader has errors of its own for a damaged file, which share no base but Exception."""
+    name = "Standard input" if path == STANDARD_INPUT else path
     try:
         yield
     except DataError as error:
-        raise DataError(f"{path}: {error}") from error
+        raise DataError(f"{name}: {error}") from error
     except (LacunarError, Warning):
         raise
-    except UnicodeError as error:
-        remedy = f"Give its encoding, as in {option('encoding', 'cp1252')}."
-        raise DataError(f"{path}: The file is not in the expected encoding. {remedy}") from error
     except Exception as error:
+        if isinstance(error, UnicodeError) or "encoding" in str(error):
+            raise DataError(
+                f"{name}: The file is not in the expected encoding. Give its own, as in "
+                f"{option('encoding', 'cp1252')}, or latin1, which takes every byte."
+            ) from error
         raise DataError(
-            f"Cannot read {path}: {error or type(error).__name__}. Check that it is readable, "
+            f"Cannot read {name}: {error or type(error).__name__}. Check that it is readable, "
             "whole, and of the format that its name says."
         ) from error
 
 
 def _check_file(path: Path) -> None:
     if not path.exists():
-        raise DataError("There is no such file. Check the path.")
+        raise DataError(f"There is no such file. {_WITHDRAWN.get(path.name, 'Check the path.')}")
     if path.is_dir():
         raise DataError("This is a folder. Give a file.")
     if suffix_of(path) in _UNREADABLE:
         raise DataError("This format is not read. Save the table as CSV, Excel or Parquet.")
     if path.is_file() and not path.stat().st_size:
         raise DataError("The file is empty. Check that it was saved in full.")
-    _check_size(path.stat().st_size, MAX_BYTES, "bytes")
-
-
-def _check_size(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise DataError(
-            f"The file holds over {limit:,} {unit}, the limit. Give a sample of its rows."
-        )
+    check_size(path.stat().st_size, MAX_BYTES, "bytes")
 
 
 def _contents(path: Path, mapped: bool) -> Bytes:
-    if path.suffix.lower() not in COMPRESSION:
-        with path.open("rb") as file:
-            large = mapped and path.stat().st_size > 2**20
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
+    if path.suffix.lower() in COMPRESSION:
+        with pa.input_stream(path, compression=COMPRESSION[path.suffix.lower()]) as stream:
+            return _drained(stream)
+    with path.open("rb") as file:
+        large = mapped and path.stat().st_size > 2**20
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
+
+
+def _only_member(path: Path) -> tuple[bytes, str]:
+    """The contents and suffix of the one text file in a zip. macOS adds hidden files to it."""
+    with zipfile.ZipFile(path) as archive:
+        members = [each for each in archive.infolist() if not each.is_dir()]
+        members = [each for each in members if not Path(each.filename).name.startswith(".")]
+        if len(members) != 1 or (suffix := Path(members[0].filename).suffix.lower()) not in TEXT:
+            held = listing(each.filename for each in members) or "nothing"
+            raise DataError(f"A zip must hold one CSV or TSV, and this holds {held}. Unpack it.")
+        check_size(members[0].file_size, MAX_BYTES, "bytes")
+        with archive.open(members[0]) as stream:
+            return _drained(stream), suffix
+
+
+def _drained(stream: Any) -> bytes:
     parts, size = [], 0
-    with pa.input_stream(path, compression=COMPRESSION[path.suffix.lower()]) as stream:
-        while part := stream.read(2**24):
-            parts.append(part)
-            _check_size(size := size + len(part), MAX_BYTES, "bytes")
+    while part := stream.read(2**24):
+        parts.append(part)
+        check_size(size := size + len(part), MAX_BYTES, "bytes")
     return b"".join(parts)
-
-
-def _parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path) as file:
-        check_width(file.metadata.num_columns)
-        _check_size(file.metadata.num_rows * file.metadata.num_columns, MAX_CELLS, "cells")
-        table = file.read()
-    frame: pd.DataFrame = table.to_pandas()
-    column_names(frame)
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if column.null_count and pa.types.is_integer(column.type) and name in frame.columns:
-            frame[name] = nullable(column)
-    if named := [name for name in frame.index.names if name is not None]:
-        frame = frame.reset_index([name for name in named if name not in frame.columns])
-    return frame.reset_index(drop=True)

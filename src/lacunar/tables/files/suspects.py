@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,71 +12,115 @@ from lacunar.arrays import Floats
 from lacunar.tables.files.notes import Notes
 from lacunar.tables.frames import IGNORED
 
-_REPEATED = {int(digit * n) for digit in "789" for n in range(2, 10)}
-_HIGH = {
-    9,
-    99.9,
-    99.99,
-    999.9,
-    9999.9,
-    *_REPEATED,
-    *(10**n - k for n in range(2, 8) for k in (2, 3)),
-}
-_LOW = {-1, -7, -8, *(-code for code in _HIGH)}
-_LONGEST = 5000
-_CODES = (
+CODES = (
     "These may be codes for holes, and were left alone: {}. "
     "If they are, give them to --marker (markers=)."
 )
+_SAMPLE, _WIDE_SAMPLE, _MOST_LEVELS = 5000, 500, 10_000
+"""A long column's shape is judged from about so many cells, and from fewer in a wide table."""
+_MOST_CODES, _NEIGHBOURS = 5, 10
+_CHANCE = 0.005
+"""Low enough that a table of some dozen clean columns seldom gets a note."""
+_COLUMNS_AT_ONCE = 200
+_FEWEST_FOR_ONE = 20
 
 
-def note_suspects(frame: pd.DataFrame, notes: Notes, levels: Mapping[str, Any] = {}) -> None:
-    """`levels` holds the distinct words of any text columns for which they are known already."""
-    ignored = set(frame.attrs.get(IGNORED, ()))
-    for label, series in frame.items():
-        name = str(label)
-        if name in ignored or not len(series):
+def note_suspects(frame: pd.DataFrame, notes: Notes, at_hand: Mapping[str, Any] = {}) -> None:
+    """`at_hand` spares work: some columns' numbers as arrays, or their distinct words in Arrow."""
+    ignored, numbers, dated = set(frame.attrs.get(IGNORED, ())), {}, set()
+    for j, name in enumerate(map(str, frame.columns.tolist()) if len(frame) else ()):
+        if name in ignored:
             continue
-        if series.dtype.kind in "iuf":
+        if isinstance(known := at_hand.get(name), np.ndarray):
+            numbers[name] = known
+        elif (series := frame.iloc[:, j]).dtype.kind in "iuf":
             plain = isinstance(series.dtype, np.dtype)
-            values = series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan)
-            counts = {code: np.count_nonzero(values == code) for code in _likely_codes(values)}
-            # One 0, 9 or 88 is more often just the outermost value.
-            if found := [f"{c:.10g} x{n:,}" for c, n in counts.items() if n > 1 or not 0 <= c < 99]:
-                notes.add(_CODES, name, ", ".join(found))
-        elif series.dtype.kind in "OU" and (alike := _alike(_levels(series, levels.get(name)))):
+            numbers[name] = series.to_numpy() if plain else series.to_numpy(float, na_value=np.nan)
+        elif series.dtype.kind == "M":
+            numbers[name] = _days(series)
+            dated.add(name)
+        elif series.dtype.kind in "OU" and (alike := _alike(_levels(series, known))):
             notes.add("Levels differ only by case or spaces, and were left apart: {}.", name, alike)
+    names = list(numbers)
+    for start in range(0, len(names), _COLUMNS_AT_ONCE):
+        chosen = names[start : start + _COLUMNS_AT_ONCE]
+        for k, codes in sorted(likely_codes([numbers[name] for name in chosen]).items()):
+            counts = {code: np.count_nonzero(numbers[chosen[k]] == code) for code in codes}
+            shown = (f"{_shown(code, chosen[k] in dated)} x{n:,}" for code, n in counts.items())
+            notes.add(CODES, chosen[k], ", ".join(shown))
 
 
-def _likely_codes(values: Floats) -> list[float]:
-    """Customary codes, and zeros, at either end of a column and well apart from the rest."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if low not in _LOW and low != 0 and high not in _HIGH:
-        return []
-    distinct = np.unique(np.append(values[:: 1 + len(values) // _LONGEST], [low, high]))
-    distinct = distinct[np.isfinite(distinct)]
-    codes = _apart(distinct, _LOW, 3) + _apart(distinct[::-1], _HIGH, 3)
-    # A zero is often real, so it needs a wider gap and a column that is no short scale.
-    return codes + (_apart(distinct, {0}, 5) if len(distinct) > 10 else [])
+def likely_codes(columns: Sequence[Floats]) -> dict[int, list[float]]:
+    """By position: a column's values that stand apart at either of its ends."""
+    size = max(_SAMPLE * 20 // max(len(columns), 20), _WIDE_SAMPLE)
+    samples = [_sample(column, size) for column in columns]
+    cells = np.full((len(samples), max(map(len, samples))), np.nan)
+    for row, sample in zip(cells, samples, strict=True):
+        row[: len(sample)] = sample
+    cells[np.isinf(cells)] = np.nan
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, high = _apart(np.sort(cells, axis=1)), _apart(np.sort(-cells, axis=1))
+    return {k: [*low.get(k, ()), *(0.0 - code for code in high.get(k, ()))] for k in low | high}
 
 
-def _apart(inwards: Floats, codes: set[float], gaps: float) -> list[float]:
-    """The outermost values, if they are codes and lie `gaps` usual steps from the next."""
-    outer = inwards[:20].tolist()
-    for n, code in enumerate(outer[:-2], start=1):
-        if code not in codes:
-            break
-        rest = outer[n : n + 10]
-        if abs(rest[0] - code) >= gaps * abs(rest[-1] - rest[0]) / (len(rest) - 1):
-            return [*outer[:n], *_apart(inwards[n:], codes, gaps)]
-    return []
+def _sample(column: Floats, size: int) -> Floats:
+    """Evenly spaced cells of a long column, and all that lie beyond them."""
+    if len(column) <= size:
+        return column
+    some = column[:: 1 + len(column) // size]
+    beyond = column[(column < np.fmin.reduce(some)) | (column > np.fmax.reduce(some))]
+    return np.append(some, beyond[:size])
+
+
+def _apart(ordered: Floats) -> dict[int, list[float]]:
+    """The lowest values of each sorted row, if they lie beyond a gap and pile up as no tail does.
+
+    A thinning tail scatters its cells over all the steps that the gap has room for. So each cell
+    that repeats one of n outer values had about n chances in that many steps of doing so.
+    """
+    n_observed = np.count_nonzero(~np.isnan(ordered), axis=1)
+    rows, places = np.nonzero(np.diff(ordered, axis=1, prepend=-np.inf) > 0)
+    n_distinct = np.bincount(rows, minlength=len(ordered))
+    if not len(places):
+        return {}
+    reach = np.arange(_MOST_CODES + _NEIGHBOURS)
+    n_below = places.take((np.cumsum(n_distinct) - n_distinct)[:, None] + reach, mode="clip")
+    values = np.where(reach < n_distinct[:, None], np.take_along_axis(ordered, n_below, 1), np.nan)
+    steps, n_codes = np.diff(values, axis=1), np.zeros(len(ordered), dtype=np.int64)
+    # A lone value needs a gap of twice the others' range, and more if they trail off towards it.
+    middle = ordered[np.arange(len(ordered)), n_observed // 2]
+    near, far = middle - values[:, 1], np.fmax.reduce(ordered, axis=1) - middle
+    remote = steps[:, 0] * far > 2 * (near + far) * np.maximum(near, far)
+    remote &= n_observed >= _FEWEST_FOR_ONE
+    for n in range(1, _MOST_CODES + 1):
+        gap, inner = steps[:, n - 1], steps[:, n : n + _NEIGHBOURS - 1]
+        # Two steps on an even scale, as from 7 to 9, but more than the next dose of 10, 20, 40.
+        wide = gap >= 3 * np.fmax.reduce(inner, axis=1) - np.fmin.reduce(inner, axis=1)
+        # Codes are the fewer values or, in a tie, the fewer cells.
+        fewer = 2 * n < n_distinct + (2 * n_below[:, n] < n_observed)
+        k = np.flatnonzero(wide & fewer)
+        n_new, n_cells = n - n_codes[k], n_below[k, n] - n_below[k, n_codes[k]]
+        chance = np.minimum(n_new * np.nanmean(inner[k], axis=1) / gap[k], 1) ** (n_cells - n_new)
+        n_codes[k[(chance < _CHANCE) | (remote[k] & (n == 1))]] = n
+    return {k: values[k, : n_codes[k]].tolist() for k in np.flatnonzero(n_codes).tolist()}
+
+
+def _days(series: pd.Series) -> Floats:
+    moments = pd.DatetimeIndex(series).tz_localize(None).to_numpy().astype("datetime64[s]")
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
+
+
+def _shown(code: float, dated: bool) -> str:
+    if not dated:
+        return f"{code:.15g}"
+    return str(np.datetime64(round(code * 86_400), "s")).removesuffix("T00:00:00")
 
 
 def _levels(series: pd.Series, known: Any) -> list[str]:
     """The distinct labels, but none for names or free text."""
     if pd.api.types.infer_dtype(series) not in ("string", "categorical"):
         return []
-    if len(distinct := series.unique() if known is None else known) > 2 * _LONGEST:
+    if len(distinct := series.unique() if known is None else known) > _MOST_LEVELS:
         return []
     return [level for level in dict.fromkeys(distinct.tolist()) if isinstance(level, str)]
 

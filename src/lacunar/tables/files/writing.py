@@ -14,22 +14,25 @@ import pyarrow as pa
 
 from lacunar.atomic import PathLike, check_writable, replacing
 from lacunar.errors import DataError, unknown
-from lacunar.tables.files import labelled
+from lacunar.tables.files.labelled_writing import PACKAGES, Heading, library, write_variables
+from lacunar.tables.files.notes import Notes
 from lacunar.tables.files.options import Reading
-from lacunar.tables.files.sheets import write_cells
+from lacunar.tables.files.sheet_writing import HOLE, check_shape, write_cells
+from lacunar.tables.files.variables import Variable
 from lacunar.tables.frames import as_frame, column_names
 
 TEXT = {".csv": ",", ".txt": ",", ".dat": ",", ".data": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
 COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_BINARY = (".xlsx", *PARQUET, *labelled.WRITABLE)
+_BINARY = (".xlsx", *PARQUET, *PACKAGES)
 
 
 def write(data: Any, path: PathLike, *, separator: str | None = None, decimal: str = ".") -> None:
     """Write a table, whole or not at all, in the format that the file's suffix names.
 
     The formats are .csv, .tsv and .txt (also with .gz, .bz2 or .zst), .xlsx, .parquet, .dta,
-    .sav and .xpt. A named index is written as columns. `separator` and `decimal` apply to text.
+    .sav and .xpt. An index that has a name or holds labels is written too.
+    `separator` and `decimal` apply to text.
     """
     marks = Reading(separator=separator, decimal=decimal)
     frame = as_frame(data)
@@ -60,8 +63,16 @@ def check_format(path: PathLike) -> None:
     path = Path(path)
     if not _writable(path):
         raise unknown("format for writing", path.suffix, filter(None, (*TEXT, *_BINARY)))
-    if suffix_of(path) in labelled.WRITABLE:
-        labelled.library()
+    if suffix_of(path) in PACKAGES:
+        library()
+
+
+def check_table(frame: pd.DataFrame, path: Path, n_tables: int = 1) -> None:
+    """Refuse, before any work, a format that cannot hold so many of a table one below the other."""
+    if (suffix := path.suffix.lower()) == ".xlsx":
+        check_shape(len(frame) * n_tables + 1, frame.shape[1] + (n_tables > 1))
+    elif suffix in PACKAGES:
+        _write_labelled(frame.head(1), None, suffix)
 
 
 def write_frames(
@@ -74,23 +85,24 @@ def write_frames(
     if path:
         check_format(path)
     suffix = suffix_of(path) if path else ".csv"
+    frames = frames if suffix in PARQUET else map(_with_row_labels, frames)
     if path is None or suffix in TEXT:
         separator = separator or (";" if decimal == "," and TEXT[suffix] == "," else TEXT[suffix])
         with text_file(path, "utf-8") as file:
             for i, frame in enumerate(frames):
                 _write_text(frame, file, header=not i, sep=separator, decimal=decimal)
         return
-    frame = pd.concat(frames, ignore_index=True)
+    frame = pd.concat(frames)
     frame.columns = pd.Index(column_names(frame))
     with replacing(path) as draft:
         if suffix in PARQUET:
             _write_parquet(frame, draft)
         elif suffix == ".xlsx":
             cells = frame.astype(object).to_numpy(copy=True)
-            cells[frame.isna().all(axis=1).to_numpy(), :1] = "NaN"  # A blank row is no data.
+            cells[frame.isna().all(axis=1).to_numpy(), :1] = HOLE
             write_cells(np.vstack([frame.columns.to_numpy(dtype=object), cells]), draft)
         else:
-            labelled.write_labelled(frame, draft, suffix)
+            _write_labelled(frame, draft, suffix)
 
 
 def numbered(frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[pd.DataFrame]:
@@ -115,7 +127,29 @@ def text_file(path: Path | None, encoding: str) -> Iterator[Any]:
         draft.open("wb") as raw,
         pa.output_stream(raw, compression=compression) as stream,
     ):
-        yield codecs.getwriter(encoding)(stream)
+        try:
+            yield codecs.getwriter(encoding)(stream)
+        except UnicodeEncodeError as error:
+            raise DataError(
+                f"The input's encoding, {encoding}, lacks {error.object[error.start]!r}. Save the "
+                "input as UTF-8."
+            ) from error
+
+
+def _has_row_labels(frame: pd.DataFrame) -> bool:
+    """Integers without a name are only positions."""
+    return frame.index.dtype.kind not in "iu" and not any(frame.index.names)
+
+
+def _with_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index() if _has_row_labels(frame) else frame
+
+
+def _write_labelled(frame: pd.DataFrame, path: Path | None, suffix: str) -> None:
+    package, notes = PACKAGES[suffix], Notes()
+    variables = [Variable.of_series(str(name), cells, package) for name, cells in frame.items()]
+    write_variables(variables, Heading(package=package), path, suffix, notes)
+    notes.warn()
 
 
 def _write_text(frame: pd.DataFrame, file: Any, header: bool, **marks: Any) -> None:
@@ -129,7 +163,7 @@ def _write_text(frame: pd.DataFrame, file: Any, header: bool, **marks: Any) -> N
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
     try:
-        frame.to_parquet(path, index=False)
+        frame.to_parquet(path, index=_has_row_labels(frame))
     except (pa.ArrowException, OverflowError) as error:
         raise DataError(
             f"A Parquet file cannot hold this table: {error}. Convert that column, or write a "

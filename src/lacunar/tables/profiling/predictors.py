@@ -84,7 +84,7 @@ def _contrasts(column: Column, present: Ints, sizes: Floats) -> _Contrasts:
         words = [(f"not {labels[i]}", labels[i]) for i in common]
         return _Contrasts(scores, np.full(len(common), 1 / len(common)), words)
     ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum() - 0.5
-    words = [("early", "late") if column.unit == "date" else ("low", "high")]
+    words = [("early", "late") if column.unit in ("date", "time") else ("low", "high")]
     if len(sizes) == 2:
         return _Contrasts(ranks[None], np.ones(1), words)
     # The second contrast finds holes at both ends, of which a trend shows nothing.

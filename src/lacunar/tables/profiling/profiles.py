@@ -35,6 +35,8 @@ class Profile:
     """For every pair: whether the `predictor` says where the `column` has holes."""
     fdr: float
     notes: tuple[str, ...]
+    suspects_codes: bool
+    """Whether some values look like codes for holes. A note names them."""
     next_step: str
     name: str = "the table"
     _holes: Bools

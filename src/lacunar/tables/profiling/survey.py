@@ -10,7 +10,7 @@ import pandas as pd
 from lacunar.errors import DataError, SettingsError, listing
 from lacunar.seeding import generator
 from lacunar.tables.files.notes import Notes
-from lacunar.tables.files.suspects import note_suspects
+from lacunar.tables.files.suspects import CODES, note_suspects
 from lacunar.tables.frames import as_frame, find_column, ignored_names, to_table
 from lacunar.tables.profiling import patterns
 from lacunar.tables.profiling.little import little_test
@@ -66,6 +66,7 @@ def profile(
         tests=tests,
         fdr=fdr,
         notes=tuple(notes.sentences()),
+        suspects_codes=notes.names(CODES),
         next_step=_next_step(bool(counts.any()), target),
         holes=table.holes,
     )

@@ -14,6 +14,7 @@ COLUMNS, PATTERNS, TOGETHER = "Holes by column", "Patterns", "Holes that come to
 _MAX_NAMES, _MAX_ROW_GROUPS, _CLOSE = 8, 8, 0.5
 _MAX_LISTED = 15
 _LEVEL = 0.05
+_CODES = " But some values look like codes for holes: see the notes."
 _CAVEAT = (
     "The data cannot tell missing at random (MAR) from missing not at random (MNAR): whether a "
     "hole depends on its own unseen value can only be judged from how the data were gathered."
@@ -46,7 +47,7 @@ def sections(profile: "Profile", n_lines: int) -> list[Section]:
 
 def verdict(profile: "Profile") -> str:
     if not profile.rows.any():
-        return "There are no holes."
+        return f"No cell is empty.{_CODES}" if profile.suspects_codes else "There are no holes."
     if len(profile.predictors):
         return (
             "The holes depend on observed values, so they are not missing completely at random "
@@ -67,7 +68,8 @@ def _summary(profile: "Profile") -> str:
     n_rows, n_columns, n_holes = len(profile.rows), len(profile.columns), int(profile.rows.sum())
     shape = f"{_counted(n_rows, 'row')} by {_counted(n_columns, 'column')}"
     if not n_holes:
-        return f"{shape}, with no holes."
+        empty = f"no empty cell.{_CODES}" if profile.suspects_codes else "no holes."
+        return f"{shape}, with {empty}"
     n_complete = int((profile.rows == 0).sum())
     return (
         f"{shape}, with {_counted(n_holes, 'hole')} ({_percent(n_holes / n_rows / n_columns)} of "

@@ -1,8 +1,8 @@
 """A text file again, with only the changed cells rewritten."""
 
 import functools
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -11,10 +11,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from lacunar.arrays import Bools
+from lacunar.tables.files import columns, writing
 from lacunar.tables.files.cells import Style, spell
-from lacunar.tables.files.delimited import text_columns
+from lacunar.tables.files.delimited import text_columns, text_grid
+from lacunar.tables.files.notes import Notes
 from lacunar.tables.files.numbers import NumberStyle
-from lacunar.tables.files.records import Text
+from lacunar.tables.files.options import Reading
+from lacunar.tables.files.originals import Frames, Original, changed_cells, rows_holding
+from lacunar.tables.files.records import Bytes, Text
 
 
 @attrs.frozen
@@ -22,6 +26,7 @@ class _Layout:
     head: str
     """Everything above the header."""
     header: str
+    subheaders: list[str]
     rows: list[str]
     """The data rows, each with its line end."""
     gaps: dict[int, str]
@@ -30,21 +35,42 @@ class _Layout:
 
 
 @attrs.frozen(eq=False)
-class Splicer:
+class TextFile(Original):
     text: Text
-    frame: pd.DataFrame
+    suffix: str
     positions: list[int]
     styles: dict[str, Style]
     new_separator: str | None = None
     """For an output whose name calls for another separator."""
 
-    def parts(self, frames: Iterable[pd.DataFrame], counter: str | None) -> Iterator[str]:
+    @classmethod
+    def open(cls, data: Bytes, suffix: str, reading: Reading, notes: Notes) -> "TextFile":
+        text = Text.of(data, reading)
+        frame, styles = columns.from_grid(grid := text_grid(text), reading, notes)
+        return cls(frame, text, suffix, grid.positions, styles)
+
+    def _write(self, frames: Frames, path: Path | None, counter: str | None) -> None:
+        suffix = writing.suffix_of(path) if path else self.suffix
+        if path and suffix not in writing.TEXT:
+            return super()._write(frames, path, counter)
+        source, tabs = self, self.text.separator == "\t"
+        if suffix != self.suffix and suffix in (".csv", ".tsv") and tabs != (suffix == ".tsv"):
+            source = attrs.evolve(self, new_separator=writing.TEXT[suffix])
+        with writing.text_file(path, self.text.encoding) as file:
+            for part in source._parts(frames, counter):
+                file.write(part)
+        return None
+
+    def _parts(self, frames: Frames, counter: str | None) -> Iterator[str]:
         """The file's text. Given a `counter`, the frames are stacked and numbered under it."""
         layout, separator = self._layout, self.new_separator or self.text.separator
         for number, frame in enumerate(frames, start=1):
             extras = frame.iloc[:, self.frame.shape[1] :]
             if number == 1:
                 yield layout.head + self._header(counter, extras.columns)
+                blanks = [""] * extras.shape[1]
+                for row in layout.subheaders:
+                    yield separator * bool(counter) + self._edited(row, (), blanks)
             rows = self._rows(frame, extras)
             if counter:
                 text = "".join(f"{number}{separator}{row}" for row in rows)
@@ -62,15 +88,15 @@ class Splicer:
         return first + self._edited(header, (), [self._quoted(str(name)) for name in added])
 
     def _rows(self, frame: pd.DataFrame, extras: pd.DataFrame) -> Iterator[str]:
-        changed = frame.iloc[:, : self.frame.shape[1]].isna().to_numpy() != self._holes
-        rows, columns = np.nonzero(changed)
+        changed = changed_cells(self.frame, frame)
+        rows, places = np.nonzero(changed)
         words = np.empty(len(rows), dtype=object)
-        by_column = np.split(np.argsort(columns, kind="stable"), np.cumsum(changed.sum(axis=0)))
+        by_column = np.split(np.argsort(places, kind="stable"), np.cumsum(changed.sum(axis=0)))
         for j in np.flatnonzero(changed.any(axis=0)).tolist():
             words[by_column[j]] = self._spelled(j, frame.iloc[:, j], changed[:, j])
         if changed[-1].any() and frame.iloc[-1].isna().all():
             words[-1] = "#N/A"  # A last row of bare separators would be read as a margin.
-        edits = list(zip(np.array(self.positions)[columns].tolist(), words, strict=True))
+        edits = list(zip(np.array(self.positions)[places].tolist(), words, strict=True))
         ends = np.cumsum(changed.sum(axis=1)).tolist()
         added = [self._added(series) for _, series in extras.items()]
         for row, start, end, *more in zip(
@@ -81,8 +107,7 @@ class Splicer:
 
     def _edited(self, row: str, edits: Iterable[tuple[int, str]], added: Sequence[str]) -> str:
         content, separator = row.rstrip("\r\n"), self.text.separator
-        simple = '"' not in content and separator != " "
-        cells = content.split(separator) if simple else self._cell.findall(separator + content)
+        cells = self.text.as_written(row)
         width = self.positions[-1] + 1
         cells += [""] * (width - len(cells))
         for position, word in edits:
@@ -104,12 +129,12 @@ class Splicer:
         if not present.any():
             return words
         codes, values = pd.factorize(fills[present])
-        seen = np.flatnonzero(original.notna() & ~original.duplicated())
-        known = pd.Index(original.iloc[seen].to_numpy()).get_indexer(pd.Index(np.asarray(values)))
-        cells = pc.utf8_trim_whitespace(self._columns[self.positions[j]].take(seen))
+        twins, cells = rows_holding(original, pd.Series(values)), self._columns[self.positions[j]]
+        seen = np.flatnonzero(original.notna())[:1000]
+        examples = pc.utf8_trim_whitespace(cells.take(seen)).to_pylist()
         spelled = np.empty(len(values), dtype=object)
-        spelled[known >= 0] = cells.take(known[known >= 0]).to_pylist()
-        spelled[known < 0] = spell(pd.Series(values[known < 0]), style, cells[:1000].to_pylist())
+        spelled[twins >= 0] = pc.utf8_trim_whitespace(cells.take(twins[twins >= 0])).to_pylist()
+        spelled[twins < 0] = spell(pd.Series(values[twins < 0]), style, examples)
         always = len(seen) > 0 and self._is_quoted(int(seen[0]), j)
         if always or self._needs_quotes("".join(spelled)):
             spelled = np.array([self._quoted(word, always) for word in spelled], dtype=object)
@@ -123,7 +148,7 @@ class Splicer:
         return list(np.array([*map(self._quoted, words), ""], dtype=object)[codes])
 
     def _is_quoted(self, row: int, j: int) -> bool:
-        cells = self._cell.findall(self.text.separator + self._layout.rows[row])
+        cells = self.text.as_written(self._layout.rows[row])
         return bool(cells[self.positions[j]].lstrip().startswith('"'))
 
     def _quoted(self, word: str, always: bool = False) -> str:
@@ -135,32 +160,28 @@ class Splicer:
         return self.text.separator in text or '"' in text or not text.isprintable()
 
     @functools.cached_property
-    def _cell(self) -> re.Pattern[str]:
-        mark = re.escape(self.text.separator)
-        return re.compile(f'{mark}( *(?:"[^"]*")*[^{mark}]*)')
-
-    @functools.cached_property
-    def _holes(self) -> Bools:
-        return self.frame.isna().to_numpy()
-
-    @functools.cached_property
     def _columns(self) -> list[Any]:
         return text_columns(self.text)
 
     @functools.cached_property
     def _layout(self) -> _Layout:
-        head, body = self.text.head_and_body()
-        header = "" if self.text.reading.header is False else head.pop().text
+        head = self.text.head
+        header = head.header.text if head.header else ""
         rows: list[str] = []
         gaps: dict[int, list[str]] = {}
         n_rows, several_columns = len(self.frame), len(self.text.header) > 1
-        for record in body:
+        for record in self.text.body():
             if len(rows) == n_rows or (record.blank and several_columns):
                 text = self._edited(record.text, (), ()) if self.new_separator else record.text
                 gaps.setdefault(len(rows), []).append(record.text if record.blank else text)
             else:
                 rows.append(record.text)
-        above = self.text.preamble + "".join(record.text for record in head)
+        gaps.setdefault(n_rows, []).append(self.text.data[self.text.span.stop :].decode())
+        above = self.text.preamble + head.above
+        if self.new_separator:
+            above = above.replace(f"sep={self.text.separator}", f"sep={self.new_separator}", 1)
         first = header or rows[0]
         line_end = first[len(first.rstrip("\r\n")) :] or "\n"
-        return _Layout(above, header, rows, {i: "".join(gaps[i]) for i in gaps}, line_end)
+        subheaders = [record.text for record in head.below]
+        joined = {i: "".join(lines) for i, lines in gaps.items()}
+        return _Layout(above, header, subheaders, rows, joined, line_end)
