@@ -16,6 +16,8 @@ from tests.benchmarks.harness import Case, r_dataset, run_command, with_holes
 
 import lacunar
 
+HEART = lacunar.datasets.heart()
+
 SCIPY = "scipy ttest_ind"
 SCRIPT = """import sys, pandas as pd
 from scipy import stats
@@ -36,7 +38,7 @@ def real(frame, target, rate=0.0):
 
 
 TABLES = {
-    "small (heart)": lambda: real(lacunar.datasets.heart(), "disease"),
+    "small (heart)": lambda: real(HEART.select_dtypes("number").join(HEART["disease"]), "disease"),
     "real (Sonar)": lambda: real(r_dataset("mlbench", "Sonar"), "Class", 0.3),
     "real (digits)": lambda: real(lacunar.datasets.digits(), "digit", 0.6),
     "tall (200,000 x 20)": lambda: generated(200_000, 20, factors=2),

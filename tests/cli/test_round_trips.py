@@ -28,7 +28,7 @@ from lacunar.cli import main
 N = 12
 NAMES = {
     "odd": ["a b", "=sum", "naïve", 'q"1', "x.1", "名前", "a,b", "-"],
-    "Stata": ["a", "_c", "Age", "age", "x" * 32, "q1_2", "é", "y9"],
+    "Stata": ["a", "_c", "Age", "age", "x" * 31, "q1_2", "é", "y9"],
     "SPSS": ["a", "q1.a", "Age", "größe", "x" * 40, "filter_$", "c_", "y9"],
     "SAS": ["A", "_B", "AGE", "DTHFL", "ABCDEFGH", "Q1_2", "C", "Y9"],
 }

@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 
 import lacunar
 from lacunar.atomic import replacing
-from lacunar.storage import save, storable
+from lacunar.storage import classes, migration, save, storable
 from lacunar.strategies import Imputer
 
 IMPUTERS = lacunar.plugins().names(Imputer)
@@ -148,3 +148,30 @@ def test_what_would_not_open_is_not_saved(tmp_path):
     with pytest.raises(lacunar.LacunarError, match="could not restore"):
         save(Counter("abc"), tmp_path / "saved")
     assert not list(tmp_path.iterdir())
+
+
+def test_what_imputations_share_is_stored_once(tmp_path):
+    frame = lacunar.datasets.waveform(4500)
+    frame.loc[::10, "x1"] = np.nan
+    sizes = []
+    for m in (1, 20):
+        lacunar.impute(frame, m=m).save(tmp_path / "saved")
+        sizes.append((tmp_path / "saved").stat().st_size)
+    assert sizes[1] < 1.2 * sizes[0]
+    first, *others = lacunar.load(tmp_path / "saved").model.fitted.fitted
+    assert all(other.plan is first.plan for other in others)
+
+
+def test_an_earlier_version_of_a_class_is_migrated_and_a_later_one_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(classes, "_builders", dict(classes._builders))
+    for version, field in ((1, "inches"), (3, "miles")):
+        earlier = storable("test-length", version)(attrs.make_class("Length", [field]))
+        save((earlier(10),), tmp_path / field)
+        del classes._builders["test-length", version]
+    length = storable("test-length", version=2)(attrs.make_class("Size", ["cm"]))
+    with pytest.raises(lacunar.DataError, match="version 1 of a 'test-length'.*migration"):
+        lacunar.load(tmp_path / "inches")
+    migration("test-length")(lambda inches: length(2.54 * inches))
+    assert lacunar.load(tmp_path / "inches") == (length(25.4),)
+    with pytest.raises(lacunar.DataError, match="version 3 of a 'test-length'.*Upgrade"):
+        lacunar.load(tmp_path / "miles")

@@ -1,38 +1,73 @@
-"""What any release saved still opens, whole."""
+"""What any release saved still opens, whole, and gives what that release gave."""
 
+import json
+import re
+import zipfile
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from tests.benchmarks.record_saved_files import answers
 
 import lacunar
+from lacunar.storage import classes
+from lacunar.tables import Column
 
 SAVED = Path(__file__).parents[1] / "data" / "saved"
+MODELS = sorted(path.with_suffix(".lacunar") for path in SAVED.glob("*/*.parquet"))
 
 
-def saved(kind):
-    paths = sorted(SAVED.glob(f"*/{kind}-*.lacunar"))
-    assert paths
-    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
+def recorded(path, part):
+    frame = pd.read_parquet(path.with_suffix(".parquet"))[part]
+    return frame if part == "answers" else frame[:60]
 
 
-def recorded(path):
-    rows, expected = (pd.read_parquet(path.with_name(f"{n}.parquet")) for n in ("rows", "expected"))
-    return rows, expected[path.stem]
+def assert_same(actual, expected):
+    expected = expected.astype(actual.dtypes.to_dict())
+    pd.testing.assert_frame_equal(actual, expected, rtol=1e-6, atol=1e-9, check_column_type=False)
 
 
-@saved("imputer")
-def test_an_imputer_keeps_its_fills_and_fills_new_rows(path):
-    (rows, expected), done = recorded(path), lacunar.load(path)
-    np.testing.assert_array_equal(done[0]["a"], expected)
-    [filled] = done.apply(rows)
-    assert filled.notna().all(axis=None)
-    pd.testing.assert_frame_equal(filled.mask(rows.isna()), rows)
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_gives_its_recorded_values(path):
+    model = lacunar.load(path)
+    assert_same(answers(model, recorded(path, "given")), recorded(path, "answers"))
+    if path.name.startswith("imputer"):
+        assert_same(model[0], recorded(path, "completed"))
+    if path.name.startswith("tree"):
+        assert f"{model.n_leaves} leaves" in str(model)
 
 
-@saved("tree")
-def test_a_tree_predicts_as_it_did(path):
-    (rows, expected), tree = recorded(path), lacunar.load(path)
-    np.testing.assert_allclose(tree.predict(rows), expected)
-    assert f"{tree.n_leaves} leaves" in str(tree)
+def test_a_target():
+    target = lacunar.load(SAVED / "format-1" / "target.lacunar")
+    np.testing.assert_array_equal(target.values, [0, 1, np.nan])
+    assert target.column == Column("y", "ordered", ("low", "high"))
+
+
+def stored_fields():
+    """By class and version: the fields that the kept files have."""
+    found = {}
+
+    def note(node):
+        if "class" in node:
+            key = node["class"], node.get("version", 1)
+            found.setdefault(key, set()).update(node["fields"])
+        return node
+
+    for path in SAVED.glob("*/*.lacunar"):
+        json.loads(zipfile.ZipFile(path).read("lacunar.json"), object_hook=note)
+    return found
+
+
+def test_every_class_of_format_1_has_a_fixture():
+    manifests = (zipfile.ZipFile(p).read("lacunar.json") for p in SAVED.glob("format-1/*.lacunar"))
+    assert len({name for text in manifests for name in re.findall(b'"class": "(.*?)"', text)}) == 53
+
+
+def test_a_class_that_loses_or_renames_a_field_takes_a_new_version():
+    for path in MODELS:
+        lacunar.load(path)  # Imports the classes.
+    for (name, version), fields in stored_fields().items():
+        if attrs.has(builder := classes.builder(name, version)):
+            assert fields <= {field.alias for field in attrs.fields(builder)}, name

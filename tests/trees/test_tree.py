@@ -81,7 +81,7 @@ def test_rows_without_a_target_are_skipped_and_counted(heart):
     holed = heart.assign(disease=heart["disease"].where(heart.index % 8 > 0))
     with pytest.warns(lacunar.DataWarning, match="Skipped 115 rows"):
         tree = lacunar.grow_tree(holed, "disease")
-    assert tree.n_skipped == 115 and "672 rows; skipped 96 with no target" in str(tree)
+    assert tree.n_skipped == 115 and "805 rows; skipped 115 with no target" in str(tree)
     assert tree.nodes().equals(lacunar.grow_tree(holed.dropna(subset="disease"), "disease").nodes())
 
 

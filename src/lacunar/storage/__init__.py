@@ -1,6 +1,6 @@
 """Saving and loading fitted objects without pickle."""
 
-from lacunar.storage.archive import FORMAT_VERSION, load, save
-from lacunar.storage.classes import storable
+from lacunar.storage.archive import load, save
+from lacunar.storage.classes import migration, storable
 
-__all__ = ["FORMAT_VERSION", "load", "save", "storable"]
+__all__ = ["load", "migration", "save", "storable"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from lacunar.atomic import PathLike, check_writable, replacing
 from lacunar.errors import DataError, LacunarError
-from lacunar.storage.codec import decode, encode
+from lacunar.storage.codec import Decoder, Encoder
 
 FORMAT_VERSION = 2
 _MANIFEST = "lacunar.json"
@@ -19,32 +19,41 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, Val
 
 
 def save(item: object, path: PathLike) -> None:
-    """Write a storable object atomically. One that could not be opened again is refused."""
+    """Write an object, whole or not at all. One that could not be opened again is refused.
+
+    Parameters
+    ----------
+    item : object
+        An instance of a `storable` class.
+    path : str or path
+        The file to write.
+    """
     check_writable(path)
-    arrays: dict[str, np.ndarray] = {}
-
-    def store(array: np.ndarray) -> str:
-        arrays[name := f"{len(arrays)}.npy"] = array
-        return name
-
+    encoder = Encoder()
     manifest = {"format_version": FORMAT_VERSION, "written_by": f"lacunar {version('lacunar')}"}
     try:
-        text = json.dumps(manifest | {"content": encode(item, store)})
-        decode(json.loads(text)["content"], arrays.__getitem__)
+        text = json.dumps(manifest | {"content": encoder.encode(item)})
+        Decoder(encoder.arrays.__getitem__).decode(json.loads(text)["content"])
     except _DAMAGE as error:
         raise LacunarError(
             f"This {type(item).__name__} holds something that a saved file could not restore "
             f"({error}). Give that column or setting a plainer type."
         ) from error
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, array in arrays.items():
+        for name, array in encoder.arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
         archive.writestr(_MANIFEST, text, zipfile.ZIP_DEFLATED)
 
 
 def load(path: PathLike) -> Any:
-    """Open a saved imputation or tree. Nothing in the file is run as code."""
+    """Open a saved imputation, imputation model or tree. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that this release or an earlier one saved.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
@@ -55,9 +64,8 @@ def load(path: PathLike) -> Any:
                 )
             if archive.testzip() is not None:
                 raise zipfile.BadZipFile("a checksum does not match")
-            return decode(
-                manifest["content"], lambda name: np.load(archive.open(name), allow_pickle=False)
-            )
+            decoder = Decoder(lambda name: np.load(archive.open(name), allow_pickle=False))
+            return decoder.decode(manifest["content"])
     except LacunarError:
         raise
     except OSError as error:

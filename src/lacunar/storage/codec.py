@@ -2,6 +2,8 @@
 
 import datetime as dt
 import decimal
+import functools
+import hashlib
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,10 +12,7 @@ import attrs
 import numpy as np
 
 from lacunar.errors import LacunarError
-from lacunar.storage.classes import class_named, name_of
-
-Store = Callable[[np.ndarray], str]
-Fetch = Callable[[str], np.ndarray]
+from lacunar.storage.classes import builder, stored_as
 
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "list": list, "frozenset": frozenset}
 # Exact type -> tag, the parts to store, and how to build it from them.
@@ -29,46 +28,80 @@ _SCALARS: dict[type, tuple[str, Callable[[Any], tuple[Any, ...]], Callable[..., 
 _BUILDERS = {tag: build for tag, _, build in _SCALARS.values()}
 
 
-def encode(item: Any, store: Store) -> Any:
-    if isinstance(item, np.bool_ | np.number | np.str_):
-        item = item.item()
-    if item is None or isinstance(item, bool | int | float | str):
-        return item
-    if isinstance(item, np.ndarray) and not item.dtype.hasobject:
-        return ["array", store(item)]
-    if type(item) in _COLLECTIONS.values():
-        return [type(item).__name__, [encode(each, store) for each in item]]
-    if name := name_of(type(item)):
+class Encoder:
+    """Stores an object once, however many others hold it, and likewise equal arrays."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._names: dict[tuple[Any, ...], str] = {}
+        # By `id`, with the item itself, whose `id` could otherwise be used again.
+        self._done: dict[int, tuple[Any, Any]] = {}
+        self._n_objects = 0
+
+    def encode(self, item: Any) -> Any:
+        if isinstance(item, np.bool_ | np.number | np.str_):
+            item = item.item()
+        if item is None or isinstance(item, bool | int | float | str):
+            return item
+        if id(item) in self._done:
+            return self._done[id(item)][0]
+        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
+            self._done[id(item)] = ["array", self._name_of(item)], item
+            return self._done[id(item)][0]
+        if type(item) in _COLLECTIONS.values():
+            return [type(item).__name__, [self.encode(each) for each in item]]
+        if known := stored_as(type(item)):
+            return self._object(item, *known)
+        if isinstance(item, Mapping):
+            return ["dict", [self.encode(pair) for pair in item.items()]]
+        if isinstance(item, Sequence) and not isinstance(item, bytes):
+            return ["list", [self.encode(each) for each in item]]
+        tag, parts = _take_apart(item)
+        return [tag, [self.encode(part) for part in parts]]
+
+    def _object(self, item: Any, name: str, version: int) -> Any:
+        """Objects are numbered as they are finished, which is the order of decoding too."""
         fields = [f for f in attrs.fields(type(item)) if f.init and f.metadata.get("stored", True)]
-        state = {field.alias: encode(getattr(item, field.name), store) for field in fields}
-        return ["object", {"class": name, "fields": state}]
-    if isinstance(item, Mapping):
-        return ["dict", [encode(pair, store) for pair in item.items()]]
-    if isinstance(item, Sequence) and not isinstance(item, bytes):
-        return ["list", [encode(each, store) for each in item]]
-    tag, parts = _take_apart(item)
-    return [tag, [encode(part, store) for part in parts]]
+        state = {field.alias: self.encode(getattr(item, field.name)) for field in fields}
+        self._done[id(item)] = ["again", self._n_objects], item
+        self._n_objects += 1
+        return ["object", {"class": name, "version": version, "fields": state}]
+
+    def _name_of(self, array: np.ndarray) -> str:
+        digest = hashlib.sha256(array.ravel("K").view(np.uint8).data).digest()
+        key = array.dtype.str, array.shape, array.strides, digest
+        name = self._names.setdefault(key, f"{len(self._names)}.npy")
+        self.arrays.setdefault(name, array)
+        return name
 
 
-def decode(node: Any, fetch: Fetch) -> Any:
-    if not isinstance(node, list):
-        return node
-    tag, content = node
-    if tag == "array":
-        return fetch(content)
-    if tag == "object":
-        fields = {name: decode(value, fetch) for name, value in content["fields"].items()}
-        return class_named(content["class"])(**fields)
-    parts = [decode(each, fetch) for each in content]
-    if tag == "dict":
-        return dict(parts)
-    if tag in _COLLECTIONS:
-        return _COLLECTIONS[tag](parts)
-    if tag in _BUILDERS:
-        return _BUILDERS[tag](*parts)
-    from lacunar.storage import pandas_objects
+class Decoder:
+    def __init__(self, fetch: Callable[[str], np.ndarray]) -> None:
+        self._fetch = functools.cache(fetch)
+        self._objects: list[Any] = []
 
-    return pandas_objects.BUILDERS[tag](*parts)
+    def decode(self, node: Any) -> Any:
+        if not isinstance(node, list):
+            return node
+        tag, content = node
+        if tag == "array":
+            return self._fetch(content)
+        if tag == "again":
+            return self._objects[content]
+        if tag == "object":
+            fields = {name: self.decode(value) for name, value in content["fields"].items()}
+            self._objects.append(builder(content["class"], content.get("version", 1))(**fields))
+            return self._objects[-1]
+        parts = [self.decode(each) for each in content]
+        if tag == "dict":
+            return dict(parts)
+        if tag in _COLLECTIONS:
+            return _COLLECTIONS[tag](parts)
+        if tag in _BUILDERS:
+            return _BUILDERS[tag](*parts)
+        from lacunar.storage import pandas_objects
+
+        return pandas_objects.BUILDERS[tag](*parts)
 
 
 def _take_apart(item: Any) -> tuple[str, tuple[Any, ...]]:

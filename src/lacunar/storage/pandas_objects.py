@@ -70,7 +70,7 @@ def _arrow_column(stream: np.ndarray) -> Any:
     return pd.Series(pd.arrays.ArrowExtensionArray(table.column(0)))
 
 
-def _zoned_column(moments: np.ndarray, zone: str) -> pd.Series:
+def _zoned_column(moments: np.ndarray, zone: str) -> Any:
     return pd.Series(moments).dt.tz_localize("UTC").dt.tz_convert(zone)
 
 
