@@ -2,13 +2,17 @@ from . import datasets as datasets
 from . import sklearn as sklearn
 from . import studies as studies
 from . import testing as testing
+from .amputation import ampute as ampute
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
 from .errors import LacunarError as LacunarError
 from .errors import PluginError as PluginError
 from .errors import SettingsError as SettingsError
+from .files import read as read
+from .files import write as write
 from .hookspecs import hookimpl as hookimpl
 from .imputation import impute as impute
+from .profiling import profile as profile
 from .ranking import audit as audit
 from .ranking import rank as rank
 from .registry import plugins as plugins
@@ -17,8 +21,4 @@ from .storage import load as load
 from .studies import Study as Study
 from .studies import compare as compare
 from .studies import run_study as run_study
-from .tables import ampute as ampute
-from .tables import profile as profile
-from .tables import read as read
-from .tables import write as write
 from .trees import grow_tree as grow_tree

@@ -67,6 +67,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, started: Any) -> None:
+        logging.getLogger(__name__).debug("A kernel is compiling.")  # A worker then gets more time.
         if not self.said and started.data["dispatcher"] in _compiled_here:
             self.said = True
             logging.getLogger("lacunar").info("Compiling; later runs reuse the result.")

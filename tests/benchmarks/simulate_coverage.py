@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 import lacunar
-from lacunar.imputation import rubin
+from lacunar.pooling import rubin
 from lacunar.seeding import draw_seed, generator
 
 

@@ -13,8 +13,8 @@ from sklearn.impute import KNNImputer
 from tests.benchmarks.harness import holed_waveform, r_dataset, with_holes
 
 import lacunar
-from lacunar.imputation import rubin
-from lacunar.imputation.fitting import impute_table
+from lacunar.imputation.table_imputation import impute_table
+from lacunar.pooling import rubin
 from lacunar.tables import Column, Table, to_table
 
 REAL_TABLES = [

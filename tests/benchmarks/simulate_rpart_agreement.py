@@ -12,9 +12,9 @@ import numpy as np
 from tests.benchmarks.harness import r_dataset, with_holes
 from tests.benchmarks.rpart_peer import Rule, fit_rpart
 
-from lacunar.tables import split_target
-from lacunar.trees import TreeSettings, grow
-from lacunar_plugins.splits.surrogate import layout
+from lacunar.tables.targets import split_target
+from lacunar.trees import TreeSettings, fit_tree
+from lacunar_plugins.splits.surrogate import stored_arrays
 
 # Package, table, target, columns left out, ordered columns.
 TABLES = [
@@ -80,9 +80,9 @@ def our_rules(tree, split):
     for rank, column in enumerate(stored["columns"][split]):
         if column >= 0:
             cut, low_side, agreed, _ = stored["rules"][split, rank]
-            own = items[split][items[split] >> layout.RANK_SHIFT == rank]
+            own = items[split][items[split] >> stored_arrays.RANK_SHIFT == rank]
             rules.append(
-                rule_of(tree, column, agreed, cut, low_side, own % (1 << layout.RANK_SHIFT))
+                rule_of(tree, column, agreed, cut, low_side, own % (1 << stored_arrays.RANK_SHIFT))
             )
     return rules
 
@@ -131,7 +131,7 @@ def usable(table, target):
 
 def compare(table, truth, new, cp):
     settings = TreeSettings(cp=cp, folds=0)
-    tree = grow(table, truth, "surrogate", settings, np.random.default_rng(0))
+    tree = fit_tree(table, truth, "surrogate", settings, np.random.default_rng(0))
     answer = fit_rpart(table, truth, new, f"xval = 0, cp = {cp}")
     found = differences(tree, answer, usable(table, truth), new.values)
     return agreement(tree, new, answer), [why for why, *_ in found]

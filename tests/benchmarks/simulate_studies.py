@@ -23,8 +23,10 @@ from tests.benchmarks.harness import r_dataset, run_r
 
 import lacunar
 from lacunar.strategies import Evaluator, Imputer, Metric, Score
-from lacunar.studies import Data, Study, plan_study, read_study, run_study
-from lacunar.studies.sources import Trials
+from lacunar.studies import Data, Study, run_study
+from lacunar.studies.plan.planning import plan_study
+from lacunar.studies.plan.study_files import read_study
+from lacunar.studies.plan.trials import Trials
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

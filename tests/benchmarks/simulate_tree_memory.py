@@ -12,7 +12,7 @@ import numpy as np
 from tests.benchmarks.harness import holed_waveform
 
 import lacunar
-from lacunar.trees import rationing
+from lacunar.trees.grow import divided_rows
 
 
 def memory(rows):
@@ -36,8 +36,8 @@ def bound(rows=10_000, repeats=10):
     for seed in range(repeats):
         frame = holed_waveform(rows + 5000, seed=seed)[1]
         train, new = frame[:rows], frame[rows:]
-        for i, spare in enumerate((rationing.SPARE_CASES, 10**9)):
-            with mock.patch.object(rationing, "SPARE_CASES", spare):
+        for i, spare in enumerate((divided_rows.SPARE_CASES, 10**9)):
+            with mock.patch.object(divided_rows, "SPARE_CASES", spare):
                 tree = lacunar.grow_tree(train, "class", "fractional", cp=0.001, folds=0)
             errors[seed, i] = (tree.predict(new) != new["class"]).mean()
     se = np.diff(errors).std(ddof=1) / np.sqrt(repeats)

@@ -20,7 +20,8 @@ from tests.benchmarks.harness import Case, Timed, holed_waveform, r_dataset, run
 from tests.benchmarks.simulate_studies import EXAMPLES, Idle
 
 import lacunar
-from lacunar.studies import Study, read_study
+from lacunar.studies import Study
+from lacunar.studies.plan.study_files import read_study
 
 # norm's data augmentation fails at 40% and 45%.
 RATES = [0.1, 0.2, 0.3]

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from lacunar.scaffold import KINDS
+from lacunar.hookspecs import KINDS
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -20,9 +20,10 @@ def test_the_generated_package_keeps_its_contract(kind, cli, install, tmp_path):
     ("kind", "name", "cause"),
     [
         ("imputer", "fine", "already exists"),
-        ("learner", "fine", "split-handler"),
+        ("teacher", "fine", "split-handler"),
         ("imputer", "../up", "no name"),
         ("imputer", "median", "taken"),
+        ("metric", "log-loss", "taken"),
     ],
 )
 def test_refusals_overwrite_nothing(kind, name, cause, cli, tmp_path):

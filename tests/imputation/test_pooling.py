@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import lacunar
-from lacunar.imputation import Pooled, pool, require_plain_formula, rubin
+from lacunar.pooling import Pooled, pool, require_plain_formula, rubin
 
 RECORDED = Path(__file__).parents[1] / "data" / "pooling"
 RESPONSES = {"linear": "y", "logistic": "event", "poisson": "count"}

@@ -6,7 +6,8 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 
 import lacunar
-from lacunar.registry import choose, parse
+from lacunar.registry import choose
+from lacunar.registry.choices import parse
 from lacunar.strategies import Imputer
 
 

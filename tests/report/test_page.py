@@ -3,12 +3,11 @@ import re
 
 import pandas as pd
 
-from lacunar.report import embed, new_figure, render
-from lacunar.report.page import table
+from lacunar.report.page import embed, new_figure, render, table
 
 
 def svg_of(figure):
-    return base64.b64decode(re.search(r'base64,([^"]+)', embed(figure, "a plot"))[1]).decode()
+    return base64.b64decode(re.search(r'base64,([^"]+)', str(embed(figure, "a plot")))[1]).decode()
 
 
 def test_a_page_escapes_its_title_and_fetches_nothing():
@@ -18,7 +17,7 @@ def test_a_page_escapes_its_title_and_fetches_nothing():
 
 
 def test_a_table_shows_labels_as_text_and_in_full():
-    shown = table(pd.DataFrame({"<i>": ["<u>", "x" * 200]}))
+    shown = str(table(pd.DataFrame({"<i>": ["<u>", "x" * 200]})))
     assert "&lt;i&gt;" in shown and "&lt;u&gt;" in shown and "x" * 200 in shown
 
 

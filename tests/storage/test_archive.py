@@ -162,16 +162,15 @@ def test_what_imputations_share_is_stored_once(tmp_path):
     assert all(other.plan is first.plan for other in others)
 
 
-def test_an_earlier_version_of_a_class_is_migrated_and_a_later_one_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(classes, "_builders", dict(classes._builders))
+def test_an_earlier_version_of_a_class_is_migrated_and_a_later_one_refused(tmp_path):
     for version, field in ((1, "inches"), (3, "miles")):
         earlier = storable("test-length", version)(attrs.make_class("Length", [field]))
         save((earlier(10),), tmp_path / field)
         del classes._builders["test-length", version]
     length = storable("test-length", version=2)(attrs.make_class("Size", ["cm"]))
-    with pytest.raises(lacunar.DataError, match="version 1 of a 'test-length'.*migration"):
+    with pytest.raises(lacunar.DataError, match=r"version 1 of a 'test-length'.*migration"):
         lacunar.load(tmp_path / "inches")
     migration("test-length")(lambda inches: length(2.54 * inches))
     assert lacunar.load(tmp_path / "inches") == (length(25.4),)
-    with pytest.raises(lacunar.DataError, match="version 3 of a 'test-length'.*Upgrade"):
+    with pytest.raises(lacunar.DataError, match=r"version 3 of a 'test-length'.*Upgrade"):
         lacunar.load(tmp_path / "miles")

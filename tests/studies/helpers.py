@@ -47,6 +47,10 @@ class Acting(Evaluator):
 
     def evaluate(self, choice, trial):
         act = choice.strategy
+        if trial.repeat < 0:  # The warm-up.
+            if act.does == "import":
+                DEEDS["import"]()
+            return
         if act.log:
             with Path(act.log).open("a") as log:
                 print(os.getpid(), trial.repeat, trial.fold, file=log)

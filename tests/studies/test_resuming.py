@@ -1,3 +1,4 @@
+import importlib
 import pickle
 import shutil
 import sqlite3
@@ -12,7 +13,8 @@ from pandas.testing import assert_frame_equal
 from tests.studies.helpers import DEEDS, Act, acting, table
 
 import lacunar
-from lacunar.studies import Data, Study, plan_study, read_results
+from lacunar.studies import Data, Study, read_results
+from lacunar.studies.plan.planning import plan_study
 
 ROOT = Path(__file__).parents[2]
 
@@ -65,26 +67,52 @@ def test_changed_data_or_settings_reuse_nothing(change, store, log):
     assert fits_run(acting(Act(log=str(log)), **change), store, log) == 4
 
 
-def test_edited_code_is_a_change_but_its_own_bookkeeping_is_not():
-    def key(source, calls=0):
+def test_in_a_script_only_the_code_and_values_that_a_plugin_uses_count():
+    def key(source):
         script = {"__name__": "__main__", "np": np}
         exec(source, script)
-        for _ in range(calls):
-            script["fill"](np.zeros(1), None)
         strategy = lacunar.strategies.from_function(script["fill"])
         return plan_study(Study(data=Data(table(), "y"), strategies=strategy)).keys
 
     source = (
-        "SETTINGS, LOG, COUNT = {'value': 1}, [], {'n': 0}\n"
+        "SETTINGS = {'value': 1}\n"
         "def value(): return SETTINGS['value'] * 2\n"
         "def fill(rows, training):\n"
-        "    LOG.append(1)\n"
-        "    COUNT['n'] += 1\n"
         "    return np.nan_to_num(rows, nan=value())\n"
     )
-    assert key(source) == key(source, calls=2) == key(source + "def other(): pass")
+    assert key(source) == key(source + "def other(): pass")
     assert key(source) != key(source.replace("* 2", "* 3"))
     assert key(source) != key(source.replace("'value': 1", "'value': 2"))
+
+
+def test_an_edit_anywhere_in_a_plugins_package_is_a_change(tmp_path, monkeypatch):
+    (package := tmp_path / "edited_package").mkdir()
+    (package / "__init__.py").write_text(
+        "def fill(rows, training):\n    from edited_package.helper import VALUE\n    return VALUE\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    strategy = lacunar.strategies.from_function(importlib.import_module("edited_package").fill)
+
+    def key(helper):
+        (package / "helper.py").write_text(helper)
+        return plan_study(Study(data=Data(table(), "y"), strategies=strategy)).keys
+
+    assert key("VALUE = 1") == key("VALUE = 1") != key("VALUE = 2")
+
+
+def test_a_closure_and_a_named_column_model_are_part_of_the_key():
+    def key(value):
+        @lacunar.register
+        class Constant(lacunar.strategies.ColumnModel):
+            name = "constant"
+
+            def fit(self, x, y, column, rng):
+                return value
+
+        study = Study(data=Data(table(), "y"), strategies="chained(method=constant)")
+        return plan_study(study).keys
+
+    assert key(1) == key(1) != key(2)
 
 
 def test_keys_are_the_same_in_a_fresh_process():
@@ -96,7 +124,8 @@ def test_keys_are_the_same_in_a_fresh_process():
         "    def fit(self, table, rng): pass\n"
         "names.append(Plain())\n"
         "study = s.Study(data=['heart', 'waveform'], holes='mcar', strategies=names)\n"
-        "keys = s.plan_study(study).keys"
+        "from lacunar.studies.plan.planning import plan_study\n"
+        "keys = plan_study(study).keys"
     )
     exec(script, here := {"__name__": "__main__"})
     there = subprocess.check_output([sys.executable, "-c", f"{script}\nprint(*keys)"], text=True)

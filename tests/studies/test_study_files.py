@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from tests.studies.helpers import table
 
 import lacunar
-from lacunar.studies import plan_study
+from lacunar.studies.plan.planning import plan_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DATA = 'data = [{ source = "table.csv", target = "y" }]\n'
@@ -64,7 +64,8 @@ def test_compare_is_the_smallest_study(write):
         (DATA + "repeat = 2", "Did you mean 'repeats'"),
         (DATA + "repeats = 0", "repeats must be"),
         (DATA + "folds = 100", "too few for 100 folds"),
-        (DATA + 'metric = "rmse"', "at metric: Unknown metric"),
+        (DATA + 'metric = "rmse"', "at metric: The metric 'rmse' judges numbers"),
+        (DATA + 'metric = "fit"', "at metric: Unknown metric"),
         (DATA + 'strategies = ["median", "nope"]', "at strategies[2]: Unknown strategy"),
         (DATA + 'strategies = [{ name = "svd", rnak = [1] }]', "at strategies[1]"),
         (DATA + 'strategies = [{ name = "svd", rank = [] }]', "at strategies[1]"),
@@ -123,7 +124,7 @@ def test_the_pima_example_splits_and_recodes_a_supplied_file_as_the_paper_does(t
 
 
 def test_the_waveform_example_has_the_papers_monotone_pattern():
-    from lacunar.studies.sources import Trials
+    from lacunar.studies.plan.trials import Trials
 
     trial = Trials().make(plan_study(EXAMPLES / "feelders-waveform.toml").arms[-1].design, 0, 0)
     patterns = {tuple(row) for row in trial.data.table.holes.tolist()}

@@ -9,8 +9,10 @@ from tests.studies.helpers import DEEDS, Act, acting, recited, table
 
 import lacunar
 from lacunar.strategies import Metric
-from lacunar.studies import Data, auc, auc_rows, binomial_test
-from lacunar.studies.text import table as text_table
+from lacunar.studies import Data
+from lacunar.studies.summary.binomial import binomial_test
+from lacunar.studies.summary.printing import table as text_table
+from lacunar_plugins.metrics.classes import auc_rows
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(3, 20))
@@ -153,7 +155,7 @@ def test_binomial_tests_come_from_the_stored_rows():
 def test_auc_and_its_variance_agree_with_the_definitions():
     positive = RNG.random(300) < 0.3
     scores = np.round(RNG.random(300) + 0.3 * positive, 1)
-    assert auc(positive, scores) == pytest.approx(roc_auc_score(positive, scores))
+    assert auc_rows(positive, scores).mean() == pytest.approx(roc_auc_score(positive, scores))
     wins = np.sign(scores[positive, None] - scores[~positive]) / 2 + 0.5
     delong = wins.mean(axis=1).var() / positive.sum() + wins.mean(axis=0).var() / (~positive).sum()
     assert auc_rows(positive, scores).var() / 300 == pytest.approx(delong)

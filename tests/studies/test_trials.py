@@ -5,9 +5,10 @@ import pytest
 from tests.studies.helpers import table
 
 import lacunar
+from lacunar.amputation import Amputation
 from lacunar.strategies import Evaluator, Imputer, Metric, Score
 from lacunar.studies import Data, Study, evaluate
-from lacunar.tables import Amputation, split_target
+from lacunar.tables.targets import split_target
 
 
 def trials(data, strategies="median", **keys):
@@ -26,6 +27,7 @@ def trials(data, strategies="median", **keys):
 
     study = Study(data=data, strategies=strategies, evaluators=Watching(), **{"repeats": 1} | keys)
     assert lacunar.run_study(study, jobs=1).failures.empty
+    seen = [trial for trial in seen if trial.repeat >= 0]
     return sorted(seen, key=lambda trial: (trial.owner, trial.repeat, trial.fold))
 
 

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import lacunar
-from lacunar.tables import match_rows
+from lacunar.tables.frames import match_rows
 
 DAYS = [dt.datetime(2020, 1, day) for day in (1, 5, 9)]
 SPANS = [dt.timedelta(hours=hours) for hours in (1, 5, 9)]

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import lacunar
-from lacunar.tables.profiling import little, survey
+from lacunar.profiling import little, survey
 
 DATA = Path(__file__).parents[1] / "data"
 N = np.nan

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import lacunar
+from lacunar.files import grid, reading, text_rows
 from lacunar.tables import to_table
-from lacunar.tables.files import grid, reading, records
 
 CLEAN = """age,income,city,visit,smoker
 31,1200.5,Zürich,2024-01-13,true
@@ -287,7 +287,7 @@ def test_a_large_file_gives_the_frame_that_pandas_wrote(tmp_path):
 
 @pytest.mark.parametrize("cut", [40, 41])
 def test_letters_beyond_the_part_that_shows_the_encoding(saved, monkeypatch, cut):
-    monkeypatch.setattr(records, "_ENCODING_BYTES", cut)
+    monkeypatch.setattr(text_rows, "_ENCODING_BYTES", cut)
     assert lacunar.read(saved("a,b\n1," + "é" * 50))["b"][0] == "é" * 50
     late = saved("a,b\n" + "1,x\n" * 5000 + "2,é\n", encoding="cp1252")
     with pytest.raises(lacunar.DataError, match="--encoding cp1252"):

@@ -8,8 +8,9 @@ import pytest
 from tests.trees import naive
 
 from lacunar.tables import Column, Table, Target
-from lacunar.trees import TreeSettings, fitting, grow, outline
-from lacunar.trees.subsets import EXACT_LEVELS
+from lacunar.trees import TreeSettings, fit_tree, training
+from lacunar.trees.explain import outline
+from lacunar.trees.grow.subsets import EXACT_LEVELS
 
 HANDLERS = ["surrogate", "fractional", "mia", "majority"]
 UNPRUNED = {"min_split": 2, "min_leaf": 1, "cp": -1, "folds": 0}
@@ -18,7 +19,7 @@ IN_TURN = SimpleNamespace(permutation=np.arange)  # Deals row i to fold i % fold
 
 def fit(table, target, handler=None, weights=None, threads=1, **settings):
     rng = np.random.default_rng(0)
-    return grow(table, target, handler, TreeSettings(**settings), rng, weights, threads)
+    return fit_tree(table, target, handler, TreeSettings(**settings), rng, weights, threads)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -50,7 +51,7 @@ def test_new_rows_and_leaf_sizes_match_the_naive_tree(way):
 @pytest.mark.parametrize("handler", HANDLERS)
 def test_cross_validated_error_is_that_of_trees_grown_one_by_one(handler, n_classes):
     table, target = naive.sample(3, n_classes, rows=160, holes=0.15)
-    tree = grow(table, target, handler, TreeSettings(cp=0.002, folds=4), IN_TURN)
+    tree = fit_tree(table, target, handler, TreeSettings(cp=0.002, folds=4), IN_TURN)
     steps, root = tree.steps, tree.nodes.risk[0]
     losses = np.empty((len(steps.cp), table.n_rows))
     for fold in range(4):
@@ -79,8 +80,8 @@ def test_rules_keep_the_best_tree_or_the_smallest_near_it():
 def test_threads_and_batches_change_nothing(handler, monkeypatch):
     table, target = naive.sample(4, 3, rows=400)
     together = fit(table, target, handler, cp=0.001)
-    monkeypatch.setattr(fitting, "_CELLS_WORTH_A_THREAD", 1)
-    monkeypatch.setattr(fitting, "_CELLS_IN_A_BATCH", 1000)
+    monkeypatch.setattr(training, "_CELLS_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(training, "_CELLS_IN_A_BATCH", 1000)
     one, two = (fit(table, target, handler, threads=n, cp=0.001) for n in (1, 2))
     np.testing.assert_array_equal(one.steps.cv_error, two.steps.cv_error)
     np.testing.assert_allclose(one.steps.cv_error, together.steps.cv_error)

@@ -8,7 +8,8 @@ from tests.trees import naive
 
 import lacunar
 from lacunar.strategies import SplitHandler
-from lacunar.trees import TreeSettings, grow, raw_weights
+from lacunar.trees import TreeSettings, fit_tree
+from lacunar.trees.training import raw_weights
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "split_handler.py"
 TABLE, TARGET = naive.sample(0, 2, rows=200)
@@ -20,7 +21,7 @@ def handler(**methods):
 
 
 def fit(chosen, **settings):
-    return grow(TABLE, TARGET, chosen, TreeSettings(**settings), np.random.default_rng(0))
+    return fit_tree(TABLE, TARGET, chosen, TreeSettings(**settings), np.random.default_rng(0))
 
 
 def routing(weights):

@@ -23,6 +23,7 @@ from lacunar.strategies import (
     whole,
 )
 from lacunar.tables import Encoding, Table, Target
+from lacunar_plugins.metrics.classes import auc_rows
 
 if TYPE_CHECKING:
     from lacunar.ranking import Ranking
@@ -210,11 +211,11 @@ def _responses(target: Target) -> Floats:
 
 def _accuracy(predicted: Floats, truth: Target) -> float:
     """The mean AUC of each class against the rest, or R squared."""
-    from lacunar.studies import auc
-
     if truth.is_classes:
         present = np.unique(truth.values).astype(int)
-        return float(np.mean([auc(truth.values == k, predicted[:, k]) for k in present]))
+        return float(
+            np.mean([auc_rows(truth.values == k, predicted[:, k]).mean() for k in present])
+        )
     spread = truth.values.var()
     return float(1 - np.mean((predicted[:, 0] - truth.values) ** 2) / spread) if spread else np.nan
 

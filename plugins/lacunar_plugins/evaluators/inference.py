@@ -26,7 +26,7 @@ from lacunar.strategies import (
 from lacunar.tables import Table, Target
 
 if TYPE_CHECKING:
-    from lacunar.imputation import Combined, Estimates, FormulaModel
+    from lacunar.pooling import Combined, Estimates, FormulaModel
 
 _NUMBERS_BY_TERM = attrs.validators.deep_mapping(
     attrs.validators.instance_of(str), number(), attrs.validators.instance_of(dict)
@@ -96,7 +96,7 @@ class Inference(Evaluator):
             yield Score("width", float(high[j] - low[j]), term=term)
 
     def _model(self, data: Sample) -> "FormulaModel":
-        from lacunar.imputation import FormulaModel, require_plain_formula
+        from lacunar.pooling import FormulaModel, require_plain_formula
 
         response, *others = [*([data.target.column.name] if data.target else []), *data.table.names]
         terms = " + ".join(f"`{name}`" for name in others) or "1"
@@ -136,7 +136,7 @@ def _frame(table: Table, target: Target | None) -> Any:
 
 
 def _combined(fits: list["Estimates"]) -> "Combined":
-    from lacunar.imputation import Combined, rubin
+    from lacunar.pooling import Combined, rubin
 
     variances = [np.diag(fit.covariance) for fit in fits]
     if len(fits) > 1:

@@ -8,16 +8,23 @@ import attrs
 import numpy as np
 
 from lacunar import hookimpl
-from lacunar.arrays import Floats
+from lacunar.arrays import Floats, chunks
 from lacunar.storage import storable
-from lacunar.strategies import Draw, FittedImputer, Imputer, ImputerTraits, number, whole
+from lacunar.strategies import (
+    Draw,
+    FittedColumn,
+    FittedImputer,
+    Imputer,
+    ImputerTraits,
+    number,
+    whole,
+)
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.chain import run_chains
-from lacunar_plugins.imputers.equations.equation import Conditional
-from lacunar_plugins.imputers.equations.joint import JointNormal
 from lacunar_plugins.imputers.equations.plan import Planner
-from lacunar_plugins.imputers.equations.terms import Singles, in_chunks
-from lacunar_plugins.imputers.equations.trees import Grower, Trees
+from lacunar_plugins.numerics.binned_trees import Grower, Trees
+from lacunar_plugins.numerics.joint_normal import JointNormal
+from lacunar_plugins.numerics.terms import CELLS_AT_ONCE, Singles
 
 
 @storable("forest-method")
@@ -35,7 +42,7 @@ class ColumnForest:
     max_rows = 200_000
 
     def fit(
-        self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
+        self, x: Singles, y: Floats, rng: np.random.Generator, previous: FittedColumn | None
     ) -> "FittedForest":
         n_terms = len(x) - 1
         tried = math.sqrt(n_terms) if self.share is None else self.share * n_terms
@@ -54,11 +61,11 @@ class FittedForest:
     high: float
 
     def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
-        chunks = in_chunks(np.arange(x.shape[1]), self.method.trees)
-        return np.concatenate([self._predict(x.take(rows, axis=1)) for rows in chunks])
+        pieces = chunks(x.shape[1], self.method.trees, CELLS_AT_ONCE)
+        return np.concatenate([self._predict(np.ascontiguousarray(x[:, rows])) for rows in pieces])
 
     def _predict(self, x: Singles) -> Floats:
-        from lacunar_plugins.imputers.equations.tree_kernels import commonest
+        from lacunar_plugins.numerics.tree_kernels import commonest
 
         votes = self.trees.numbers.take(self.trees.leaves(x))
         if self.method.n_classes:

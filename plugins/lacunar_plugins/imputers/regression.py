@@ -12,9 +12,10 @@ from lacunar.storage import storable
 from lacunar.strategies import Draw, Imputer, ImputerTraits, Note, whole
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.identities import Identity, fill_jointly, find_identities
-from lacunar_plugins.imputers.equations.joint import JointNormal
-from lacunar_plugins.imputers.equations.neighbours import Neighbours
-from lacunar_plugins.imputers.equations.terms import Coding, Scaling
+from lacunar_plugins.numerics.joint_normal import JointNormal
+from lacunar_plugins.numerics.related_columns import RelatedColumns
+from lacunar_plugins.numerics.scaling import Scaling
+from lacunar_plugins.numerics.terms import model_encoding
 
 _MAX_ROWS = 50_000
 
@@ -48,7 +49,7 @@ class Regression(Imputer):
 
     def fit(self, table: Table, rng: np.random.Generator) -> FittedRegression:
         values = table.values.T.copy()
-        near = Neighbours(values, Coding.of(table), Scaling.of(table))
+        near = RelatedColumns(values, model_encoding(table), Scaling.fit(table.values, median=True))
         joint = JointNormal.fit(near, table.n_levels, self.iterations, _MAX_ROWS)
         return FittedRegression(joint, find_identities(table, values, joint, {}, keep_whole=False))
 

@@ -1,11 +1,11 @@
-"""Welch's tests on a `Summary`, and their results as `Scores`."""
+"""Welch's tests on a `GroupMoments`, and their results as `Scores`."""
 
 import attrs
 import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.strategies import Scores
-from lacunar_plugins.rankers.summaries import Design, Summary, weighted_mean
+from lacunar_plugins.rankers.summaries import GroupMoments, RowGroups, weighted_mean
 
 _SMALLEST_P = 1e-300
 
@@ -14,12 +14,12 @@ _SMALLEST_P = 1e-300
 class Contrast:
     """Each feature's effect: group `upper` less group `lower`, or a lone group's slope."""
 
-    design: Design
+    design: RowGroups
     upper: Ints
     lower: Ints
 
     @classmethod
-    def of(cls, summary: Summary) -> "Contrast":
+    def of(cls, summary: GroupMoments) -> "Contrast":
         """The second class less the first; with more classes, the highest less the lowest."""
         codes = summary.design.codes
         if len(codes) <= 2:
@@ -66,7 +66,7 @@ class Verdict:
         )
 
 
-def welch(summary: Summary, contrast: Contrast) -> Verdict:
+def welch(summary: GroupMoments, contrast: Contrast) -> Verdict:
     """Welch's (1947) t-test, his (1951) analysis of variance, or the t-test of a slope."""
     df = summary.df.clip(min=1)
     variance = contrast.parts(summary.variance)
@@ -93,12 +93,12 @@ def satterthwaite(variance: Floats, df: Floats) -> Floats:
     return np.asarray(1 / (shares**2 / df).sum(axis=1))
 
 
-def n_contrasts(summary: Summary) -> Floats:
+def n_contrasts(summary: GroupMoments) -> Floats:
     classes = summary.usable.sum(axis=1).clip(min=2)
     return np.asarray(classes * (classes - 1) / 2)
 
 
-def as_scores(summary: Summary, contrast: Contrast, verdict: Verdict) -> Scores:
+def as_scores(summary: GroupMoments, contrast: Contrast, verdict: Verdict) -> Scores:
     """In the features' own units, with the test statistic as the score."""
     units = summary.span / summary.design.span
     effect, margin = contrast.effect(summary.estimate) * units, verdict.margin * units
@@ -124,7 +124,7 @@ def by_evidence(scores: Scores, where: Bools | bool = True) -> Scores:
     return attrs.evolve(scores, score=np.where(where, deviate, scores.score))
 
 
-def _several(summary: Summary) -> tuple[Floats, Floats]:
+def _several(summary: GroupMoments) -> tuple[Floats, Floats]:
     from scipy import special
 
     k = summary.usable.sum(axis=1).clip(min=2)

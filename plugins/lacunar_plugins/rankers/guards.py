@@ -17,8 +17,8 @@ from lacunar_plugins.rankers.comparisons import (
 )
 from lacunar_plugins.rankers.summaries import (
     NO_VARIANCE,
+    GroupMoments,
     Residuals,
-    Summary,
     blocks,
     row_dots,
     weighted_mean,
@@ -31,7 +31,7 @@ _STEPS = 4
 
 
 @attrs.frozen(eq=False)
-class Shape:
+class Departures:
     """How each feature's residuals depart from a normal sample of even spread."""
 
     variance: Floats
@@ -44,7 +44,7 @@ class Shape:
     """The chance that two observed values are equal."""
 
     @classmethod
-    def of(cls, values: Floats, summary: Summary, residuals: Residuals) -> "Shape":
+    def of(cls, values: Floats, summary: GroupMoments, residuals: Residuals) -> "Departures":
         """`values` is (features, rows), with NaN in the holes."""
         count = summary.count.sum(axis=1)
         third, pairs, unevenness, target_third = np.zeros((4, len(values)))
@@ -64,7 +64,7 @@ class Shape:
         return cls(variance, skewness, unevenness, slope_skewness, ties)
 
 
-def guarded(summary: Summary, contrast: Contrast, shape: Shape, where: Bools) -> Verdict:
+def guarded(summary: GroupMoments, contrast: Contrast, shape: Departures, where: Bools) -> Verdict:
     """Welch's test, and in the given places the most cautious of it and its guards.
 
     Elsewhere it is overruled only where it is far off for a feature that is mostly one value:
@@ -77,7 +77,7 @@ def guarded(summary: Summary, contrast: Contrast, shape: Shape, where: Bools) ->
     return plain.unless_weaker(cautious, where | far_off)
 
 
-def _under_the_null(summary: Summary, shape: Shape) -> Summary:
+def _under_the_null(summary: GroupMoments, shape: Departures) -> GroupMoments:
     """The variances that the groups would have shown, had their means come out alike.
 
     In a skewed feature a small class that misses the long tail has both a low mean and a low
@@ -101,7 +101,7 @@ def _under_the_null(summary: Summary, shape: Shape) -> Summary:
     )
 
 
-def _with_few_values(summary: Summary, contrast: Contrast) -> Verdict:
+def _with_few_values(summary: GroupMoments, contrast: Contrast) -> Verdict:
     """A small class whose variance is low by chance shrinks Welch's standard error and raises
     his df at once. So the df may not go far above those that equal variances would give, and
     less far for a large t, where such accidents are most of what happens.
@@ -120,7 +120,7 @@ def _with_few_values(summary: Summary, contrast: Contrast) -> Verdict:
     return several.unless_weaker(verdict, n_classes == 2)
 
 
-def _several(summary: Summary) -> tuple[Floats, Floats]:
+def _several(summary: GroupMoments) -> tuple[Floats, Floats]:
     """After Alexander and Govern (1994): each class's t against a common mean becomes a normal
     deviate. The common mean is the likeliest under the t laws, so no class can seize it.
     """

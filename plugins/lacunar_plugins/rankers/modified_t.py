@@ -11,7 +11,7 @@ from lacunar.strategies import Ranker, RankerTraits, Scores, number
 from lacunar.tables import Table, Target
 from lacunar_plugins.rankers.columns import canonical_order
 from lacunar_plugins.rankers.comparisons import Contrast, as_scores, t_test
-from lacunar_plugins.rankers.summaries import Design, blocks, row_dots, summarise
+from lacunar_plugins.rankers.summaries import RowGroups, blocks, row_dots, summarise
 
 _BLOCK_CELLS = 1 << 22
 _ROUNDING = 1e-9
@@ -43,7 +43,7 @@ class ModifiedT(Ranker):
         helpers = _most_correlated(standard, seen.astype(np.float64))
         filled, residual_variance = _filled(standard, seen.astype(np.float64), helpers)
 
-        summary = summarise(features.with_values(filled.T), Design.of(target))
+        summary = summarise(features.with_values(filled.T), RowGroups.of(target))
         contrast = Contrast.of(summary)
         pooled = (summary.variance * summary.count).mean(axis=1)
         share_missing = 1 - n_observed / features.n_rows

@@ -19,7 +19,7 @@ from lacunar_plugins.rankers.comparisons import (
     satterthwaite,
     t_test,
 )
-from lacunar_plugins.rankers.summaries import Design, Summary, summarise, weighted_mean
+from lacunar_plugins.rankers.summaries import GroupMoments, RowGroups, summarise, weighted_mean
 
 
 def _proper(instance: Any, field: Any, imputer: Any) -> None:
@@ -54,7 +54,7 @@ class PooledT(Ranker):
 
         m = chosen_imputer(self.imputer).host.m or self.m
         imputed = impute_table(features, chosen_imputer(self.imputer, m=m), rng, target)
-        encoding, design = Encoding.fit(features), Design.of(target)
+        encoding, design = Encoding.fit(features), RowGroups.of(target)
         encoded = Encoded.of(features, encoding)
         observed = summarise(encoded.table, design)
         fits = [
@@ -75,7 +75,7 @@ class PooledT(Ranker):
         return attrs.evolve(scores, notes=imputed.notes)
 
 
-def _in_units(summary: Summary, span: Floats, categorical: Bools) -> Floats:
+def _in_units(summary: GroupMoments, span: Floats, categorical: Bools) -> Floats:
     """The estimates and variances of one completed table, in the units of the observed one."""
     variance = summary.variance
     if summary.design.target.is_classes:
@@ -87,8 +87,8 @@ def _in_units(summary: Summary, span: Floats, categorical: Bools) -> Floats:
     return np.stack([summary.estimate * ratio, variance * ratio**2])
 
 
-def _pooled_contrast(estimates: Floats, mean: Summary, contrast: Contrast) -> Verdict:
-    from lacunar.imputation import rubin
+def _pooled_contrast(estimates: Floats, mean: GroupMoments, contrast: Contrast) -> Verdict:
+    from lacunar.pooling import rubin
 
     effects = np.array([contrast.effect(each) for each in estimates])
     within = contrast.parts(mean.variance)
@@ -97,8 +97,8 @@ def _pooled_contrast(estimates: Floats, mean: Summary, contrast: Contrast) -> Ve
     return t_test(pooled.estimate, pooled.variance, pooled.df.clip(min=1), n_contrasts(mean))
 
 
-def _pooled_classes(estimates: Floats, mean: Summary) -> tuple[Floats, Floats]:
-    from lacunar.imputation import wald
+def _pooled_classes(estimates: Floats, mean: GroupMoments) -> tuple[Floats, Floats]:
+    from lacunar.pooling import wald
 
     statistic, p_value = np.zeros(len(mean.span)), np.ones(len(mean.span))
     for j in np.flatnonzero(~mean.untested):

@@ -10,7 +10,7 @@ from lacunar.strategies import Ranker, RankerTraits, Scores
 from lacunar.tables import Table, Target
 from lacunar_plugins.rankers.columns import Encoded, completed, moves_by_chance, single_imputer
 from lacunar_plugins.rankers.comparisons import Contrast
-from lacunar_plugins.rankers.summaries import Design, summarise
+from lacunar_plugins.rankers.summaries import RowGroups, summarise
 
 
 @attrs.frozen
@@ -34,7 +34,7 @@ class SignalToNoise(Ranker):
     def score(self, features: Table, target: Target, rng: np.random.Generator) -> Scores:
         table, notes = completed(features, target, self.imputer, rng)
         encoded = Encoded.of(table)
-        summary = summarise(encoded.table, Design.of(target))
+        summary = summarise(encoded.table, RowGroups.of(target))
         contrast = Contrast.of(summary)
         gap = contrast.effect(summary.estimate)
         noise = contrast.parts(np.sqrt(summary.variance * summary.information)).sum(axis=1)

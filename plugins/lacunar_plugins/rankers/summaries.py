@@ -14,7 +14,7 @@ _CELLS_IN_CACHE = 1 << 16
 
 
 @attrs.frozen(eq=False)
-class Design:
+class RowGroups:
     """The rows in groups: one a class, or all together for a numeric target.
 
     Groups stand in the order of their first rows, so renaming classes changes no rounding.
@@ -31,7 +31,7 @@ class Design:
     span: float = 1.0
 
     @classmethod
-    def of(cls, target: Target) -> "Design":
+    def of(cls, target: Target) -> "RowGroups":
         values, n = target.values, len(target.values)
         if not target.is_classes:
             span = float(np.ptp(values))
@@ -64,7 +64,7 @@ class Design:
     def fit(self, values: Floats, seen: Bools) -> Floats:
         """Fit (..., rows), 0 where not `seen`, by least squares, and leave the residuals there.
 
-        Gives count, estimate, scatter, centre and information as in `Summary`, stacked.
+        Gives count, estimate, scatter, centre and information as in `GroupMoments`, stacked.
         """
         fits = np.empty((5, *values.shape[:-1], len(self.codes)))
         regressor = None if self.target.is_classes else self.regressor
@@ -76,10 +76,10 @@ class Design:
 
 
 @attrs.frozen(eq=False)
-class Summary:
+class GroupMoments:
     """Arrays of (features, groups), with each feature measured in units of its range."""
 
-    design: Design
+    design: RowGroups
     span: Floats
     """Each feature's range."""
     count: Floats
@@ -124,7 +124,9 @@ class Residuals:
     seen: Bools
 
 
-def summarise(features: Table, design: Design, residuals: Residuals | None = None) -> Summary:
+def summarise(
+    features: Table, design: RowGroups, residuals: Residuals | None = None
+) -> GroupMoments:
     """Fit every feature on its observed rows, and fill in `residuals` if given."""
     span = np.empty(features.n_columns)
     fits = np.empty((5, features.n_columns, len(design.codes)))
@@ -143,10 +145,10 @@ def summarise(features: Table, design: Design, residuals: Residuals | None = Non
     count, estimate, scatter, centre, information = fits
     df = np.where(information > NO_VARIANCE, count - design.n_terms, 0.0)
     variance = (scatter / df.clip(min=1)).clip(min=NO_VARIANCE) / information
-    return Summary(design, span, count, estimate, variance, df, scatter, centre, information)
+    return GroupMoments(design, span, count, estimate, variance, df, scatter, centre, information)
 
 
-def with_residuals(features: Table, design: Design) -> tuple[Summary, Residuals]:
+def with_residuals(features: Table, design: RowGroups) -> tuple[GroupMoments, Residuals]:
     shape = features.values.T.shape
     residuals = Residuals(np.empty(shape), np.empty(shape, dtype=bool))
     return summarise(features, design, residuals), residuals

@@ -10,8 +10,8 @@ from lacunar.strategies import Ranker, RankerTraits, Scores
 from lacunar.tables import Table, Target
 from lacunar_plugins.rankers.columns import Encoded, completed, moves_by_chance, single_imputer
 from lacunar_plugins.rankers.comparisons import Contrast, as_scores, by_evidence, welch
-from lacunar_plugins.rankers.guards import Shape, guarded
-from lacunar_plugins.rankers.summaries import Design, summarise, with_residuals
+from lacunar_plugins.rankers.guards import Departures, guarded
+from lacunar_plugins.rankers.summaries import RowGroups, summarise, with_residuals
 
 
 @attrs.frozen
@@ -40,10 +40,10 @@ class TTest(Ranker):
 
     def score(self, features: Table, target: Target, rng: np.random.Generator) -> Scores:
         table, notes = completed(features, target, self.imputer, rng)
-        encoded, design = Encoded.of(table), Design.of(target)
+        encoded, design = Encoded.of(table), RowGroups.of(target)
         if encoded.categorical.any():
             summary, residuals = with_residuals(encoded.table, design)
-            shape = Shape.of(encoded.table.values.T, summary, residuals)
+            shape = Departures.of(encoded.table.values.T, summary, residuals)
             contrast = Contrast.of(summary)
             verdict = guarded(summary, contrast, shape, encoded.categorical)
         else:

@@ -6,13 +6,15 @@ from typing import Any
 import click
 
 from lacunar.cli import options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 
 
 @click.command("ampute")
 @table_source
 @click.option(
-    "--mechanism", default="mcar", help="mcar (the default), mar, mnar, censor, monotone or block."
+    "--mechanism",
+    default="mcar",
+    help="mcar (the default), mar, mnar, censor, monotone, block or a plugin.",
 )
 @click.option("--rate", default=0.3, show_default=True, help="The share of cells to hide.")
 @click.option("--column", "columns", multiple=True, help="A column to make holes in. Repeatable.")
@@ -24,7 +26,12 @@ from lacunar.cli.source import Source, table_source
 @options.output
 @options.form
 def command(
-    source: Source, target: str | None, seed: int, output: Path | None, form: str | None, **how: Any
+    source: TableSource,
+    target: str | None,
+    seed: int,
+    output: Path | None,
+    form: str | None,
+    **how: Any,
 ) -> None:
     """Make holes in FILE by a known mechanism. The target never gets any."""
     import lacunar

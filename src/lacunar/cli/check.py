@@ -10,13 +10,19 @@ from lacunar.cli import options
 @click.command("check")
 @click.argument("name")
 @click.option("--examples", type=click.IntRange(min=10), help="Tables to try for each property.")
+@click.option("--kind", help="Such as learner, if plugins of several kinds have the name.")
 @options.seed
 @options.output
 @options.form
 def command(
-    name: str, examples: int | None, seed: int, output: Path | None, form: str | None
+    name: str,
+    examples: int | None,
+    kind: str | None,
+    seed: int,
+    output: Path | None,
+    form: str | None,
 ) -> None:
-    """Test a strategy against the contract of its kind.
+    """Test a plugin against the contract of its kind.
 
     NAME may carry settings, as in 'svd(rank=2)'. The exit status is 1 if a property fails.
     """
@@ -28,7 +34,7 @@ def command(
 
     check_output(output)
     reports = {}
-    checks = contract(name, examples=examples or EXAMPLES, seed=seed)
+    checks = contract(name, examples=examples or EXAMPLES, seed=seed, kind=kind)
     for check in tqdm(checks, unit="property", leave=False, disable=None):
         try:
             check()

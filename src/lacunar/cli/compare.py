@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lacunar.cli import options, study_options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 from lacunar.cli.study_options import Decorator, Outputs
 from lacunar.errors import SettingsError
 
@@ -28,11 +28,17 @@ def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
 @options.task
 @_repeatable("--strategy", "strategies", "A name with any settings, such as 'svd(rank=5)'.")
 @_repeatable(
-    "--learner", "learners", "tree (the default), linear, boosting or a scikit-learn class."
+    "--learner",
+    "learners",
+    "tree (the default), linear, boosting, a plugin or a scikit-learn class.",
 )
 @_repeatable("--evaluator", "evaluators", "Default: prediction, or reconstruction with no target.")
-@click.option("--metric", help="What to rank by, such as auc. Default: the evaluator's first.")
-@_repeatable("--ampute", "mechanisms", "Make holes: mcar, mar, mnar, censor, monotone or block.")
+@click.option(
+    "--metric", help="What to rank by, such as auc or a plugin. Default: the evaluator's first."
+)
+@_repeatable(
+    "--ampute", "mechanisms", "Make holes: mcar, mar, mnar, censor, monotone, block or a plugin."
+)
 @_repeatable("--rate", "rates", "The share of cells to hide. Default: 0.3.", type=float)
 @_repeatable("--column", "columns", "A column to make holes in.")
 @_repeatable("--driver", "drivers", "A column that drives the holes.")
@@ -49,7 +55,7 @@ def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
 @study_options.store("Default: none.")
 @study_options.outputs
 def command(
-    source: Source,
+    source: TableSource,
     outputs: Outputs,
     mechanisms: Sequence[str],
     rates: Sequence[float],
@@ -65,7 +71,11 @@ def command(
     With a target, strategies are scored by cross-validated prediction. Without one, they are
     scored by how well they restore hidden cells.
     """
-    from lacunar.studies import Origin, Store, Study, holes_of, plan_study, run_plan
+    from lacunar.studies import Study
+    from lacunar.studies.comparing import holes_of, run_plan
+    from lacunar.studies.plan.planning import plan_study
+    from lacunar.studies.plan.study import Origin
+    from lacunar.studies.run.store import Store
 
     outputs.check(store, source.path, given["test"] and Path(given["test"]))
     if (columns or drivers) and not (mechanisms or rates):
@@ -86,9 +96,10 @@ def command(
     outputs.deliver(run_plan(plan, Store(store), jobs=jobs, isolate=True))
 
 
-def _data(source: Source, target: str | None, test: str | None, **keys: Any) -> "Data":
+def _data(source: TableSource, target: str | None, test: str | None, **keys: Any) -> "Data":
     from lacunar.datasets import DATASETS
-    from lacunar.studies import COMPLETE_ROWS, Data
+    from lacunar.studies import Data
+    from lacunar.studies.plan.data_sets import COMPLETE_ROWS
 
     if not source.path and DATASETS[source.name].generated:
         ignore = [*source.reading.get("ignore", ()), *source.reading.get("identifiers", ())]
@@ -98,7 +109,7 @@ def _data(source: Source, target: str | None, test: str | None, **keys: Any) -> 
     return Data(frame, source.target(target), name=Path(source.name).stem, test=held_out, **keys)
 
 
-def _as_typed(source: Source) -> str:
+def _as_typed(source: TableSource) -> str:
     """This command, for the report to show."""
     context, words = click.get_current_context(), ["lacunar", "compare", *source.arguments()]
     for option in context.command.params:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from lacunar.cli import options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 from lacunar.errors import DataError, SettingsError
 
 _NUMBERING = "imputation"
@@ -49,7 +49,7 @@ def _blanks(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -
 @options.output
 @options.form
 def command(
-    source: Source,
+    source: TableSource,
     separate: bool,
     save: Path | None,
     model: Path | None,
@@ -99,7 +99,7 @@ def command(
 
 
 def _planned_m(fitting: dict[str, Any]) -> int:
-    from lacunar.imputation.fitting import n_imputations
+    from lacunar.imputation.table_imputation import n_imputations
     from lacunar.registry import choose
     from lacunar.strategies import Imputer
 
@@ -108,7 +108,7 @@ def _planned_m(fitting: dict[str, Any]) -> int:
 
 
 def _numbered(output: Path | None, m: int) -> list[Path]:
-    from lacunar.tables import path_with
+    from lacunar.files.writing import path_with
 
     return [path_with(output, i + 1) for i in range(m)] if output else []
 
@@ -122,7 +122,11 @@ def _saved(path: Path) -> Any:
 
 
 def _deliver(
-    tables: Sequence[Any], source: Source, output: Path | None, form: str | None, separate: bool
+    tables: Sequence[Any],
+    source: TableSource,
+    output: Path | None,
+    form: str | None,
+    separate: bool,
 ) -> None:
     import pandas as pd
 

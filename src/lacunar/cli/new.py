@@ -16,9 +16,9 @@ import click
     help="A new or empty folder for the package. Default: lacunar-NAME.",
 )
 def command(kind: str, name: str, output: Path | None) -> None:
-    """Write an installable plugin package with a small working strategy.
+    """Write an installable plugin package with a small working example.
 
-    KIND is imputer, split-handler, ranker or evaluator.
+    KIND is imputer, split-handler, ranker, evaluator, learner, column-model, mechanism or metric.
     """
     from lacunar.scaffold import write_package
 

@@ -27,7 +27,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         return
     check_writable(output)
     if output.suffix.lower() in _TABLE_FILES:
-        from lacunar.tables import check_format
+        from lacunar.files.writing import check_format
 
         check_format(output)
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
@@ -51,7 +51,7 @@ def emit(
     `rows` is a frame, or a list of records, which spares a plain listing the import of pandas.
     """
     if output and output.suffix.lower() in _TABLE_FILES and form != "json":
-        from lacunar.tables import write
+        from lacunar.files import write
 
         cells = _frame(rows).map(lambda c: ", ".join(map(str, c)) if type(c) is tuple else c)
         write(cells if output.suffix.lower() in _TYPED_FILES else _as_texts(cells), output)

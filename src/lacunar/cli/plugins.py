@@ -9,14 +9,14 @@ import click
 from lacunar.cli import options
 
 if TYPE_CHECKING:
-    from lacunar.registry import Entry, Plugins
+    from lacunar.registry.discovery import Entry, Plugins
 
 
 @click.command("plugins")
 @options.output
 @options.form
 def command(output: Path | None, form: str | None) -> None:
-    """List the installed strategies, and any broken plugins."""
+    """List the installed plugins, and any broken ones."""
     import attrs
 
     import lacunar
@@ -24,11 +24,11 @@ def command(output: Path | None, form: str | None) -> None:
 
     check_output(output)
     known = lacunar.plugins()
-    records = [_record(known.strategies[name]) for name in known.names()]
+    records = sorted(map(_record, known.entries.values()), key=lambda record: record["name"])
     failures = [attrs.asdict(failure) for failure in known.failures]
     rows = [*records, *({"kind": "broken", **failure} for failure in failures)]
     document = {"strategies": records, "failures": failures}
-    emit(form, output, text=_text(known), rows=rows, document=document)
+    emit(form, output, text=_text(records, known), rows=rows, document=document)
 
 
 def _record(entry: "Entry") -> dict[str, Any]:
@@ -41,17 +41,16 @@ def _record(entry: "Entry") -> dict[str, Any]:
     }
 
 
-def _text(known: "Plugins") -> str:
+def _text(records: list[dict[str, Any]], known: "Plugins") -> str:
     from lacunar.hookspecs import PROTOCOLS
 
     lines = []
     for protocol in PROTOCOLS.values():
         lines.append(f"{protocol.kind.capitalize()}s")
-        for name in known.names(protocol):
-            record = _record(known.strategies[name])
+        for record in (each for each in records if each["kind"] == protocol.kind):
             settings = record["settings"] and f"Settings: {record['settings']}"
             lines += [
-                f"  {name}  ({record['distribution']})",
+                f"  {record['name']}  ({record['distribution']})",
                 *_wrapped(record["summary"]),
                 *_wrapped(settings),
             ]

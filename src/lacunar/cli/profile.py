@@ -8,7 +8,7 @@ import attrs
 import click
 
 from lacunar.cli import options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 from lacunar.errors import DataWarning, warn
 
 _PAGES = (".html", ".htm")
@@ -23,7 +23,7 @@ _PAGES = (".html", ".htm")
 @options.output
 @options.form
 def command(
-    source: Source,
+    source: TableSource,
     target: str | None,
     fdr: float,
     report: Path | None,
@@ -55,7 +55,7 @@ def command(
     emit(form, output, text=text, rows=found.columns.reset_index(), document=whole.to_dict())
 
 
-def _next_command(source: Source, target: str | None, has_holes: bool) -> str:
+def _next_command(source: TableSource, target: str | None, has_holes: bool) -> str:
     table = source.arguments() + ([] if target is None else ["--target", target])
     if source.target(target) is not None:
         words = ["compare", *table] + ([] if has_holes else ["--ampute", "mcar", "--rate", "0.3"])

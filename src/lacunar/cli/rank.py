@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lacunar.cli import options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 from lacunar.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _ROWS_SHOWN = 30
 @options.output
 @options.form
 def command(
-    source: Source,
+    source: TableSource,
     target: str | None,
     task: str | None,
     audit: str | None,

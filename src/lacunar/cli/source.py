@@ -13,11 +13,11 @@ from lacunar.errors import SettingsError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lacunar.tables import Original
+    from lacunar.files.originals import Original
 
 
 @attrs.define
-class Source:
+class TableSource:
     name: str
     reading: dict[str, Any] = attrs.field(factory=dict)
     """The options of `lacunar.read` that were given."""
@@ -32,18 +32,19 @@ class Source:
 
     def load(self, seed: int = 0, like: Any = None) -> "pd.DataFrame":
         """`like` is a model or a frame whose file this one is read as."""
-        from lacunar import datasets, tables
+        from lacunar import datasets
+        from lacunar.files.reading import open_frame, open_table
 
         if self.path:
-            self._original = tables.open_table(self.path, like=like, **self.reading)
+            self._original = open_table(self.path, like=like, **self.reading)
         else:
-            self._original = tables.open_frame(datasets.load(self.name, seed), **self.reading)
+            self._original = open_frame(datasets.load(self.name, seed), **self.reading)
         return self._original.frame.copy(deep=False)
 
     def check_output(self, path: Path | None) -> None:
         """Refuse, before any work, a name that the table cannot or must not be written under."""
         from lacunar.cli.output import check_output
-        from lacunar.tables import check_format
+        from lacunar.files.writing import check_format
 
         if path:
             check_output(path, self.path)
@@ -67,7 +68,7 @@ class Source:
         self.check_output(path)
         self._original.write(frames, path, column)
 
-    def sibling(self, name: str) -> "Source":
+    def sibling(self, name: str) -> "TableSource":
         """A second table, read with the same options."""
         return attrs.evolve(self, name=name)
 
@@ -80,7 +81,7 @@ class Source:
 
     def output_name(self, word: str) -> Path:
         """A name to suggest for a result, in the table's own format if that can be written."""
-        from lacunar.tables import path_with
+        from lacunar.files.writing import path_with
 
         named = self.path.name if self.path else f"{self.name}.csv"
         return path_with(Path("table.csv" if named == "-" else named), word)
@@ -182,7 +183,7 @@ def table_source(command: Callable[..., None]) -> Callable[..., None]:
     def with_source(file: str, **options: Any) -> None:
         reading = {name: options.pop(name) for name in _READING}
         given = {name: value for name, value in reading.items() if value not in (None, (), {})}
-        command(source=Source(file, given), **options)
+        command(source=TableSource(file, given), **options)
 
     # The command's own options go on last, so that its help lists them first.
     own = vars(with_source).pop("__click_params__", [])

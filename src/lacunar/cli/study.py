@@ -13,7 +13,8 @@ from lacunar.cli.study_options import Outputs
 from lacunar.errors import SettingsError
 
 if TYPE_CHECKING:
-    from lacunar.studies import Plan, Study
+    from lacunar.studies import Study
+    from lacunar.studies.plan.planning import Plan
 
 _STORE_SUFFIX = ".sqlite"
 
@@ -42,7 +43,11 @@ def command(
 
     If FILE is a store of results (.sqlite), show them without running anything.
     """
-    from lacunar.studies import Store, plan_study, read_results, read_study, run_plan
+    from lacunar.studies import read_results
+    from lacunar.studies.comparing import run_plan
+    from lacunar.studies.plan.planning import plan_study
+    from lacunar.studies.plan.study_files import read_study
+    from lacunar.studies.run.store import Store
 
     changes = {key: value for key, value in overrides.items() if value is not None}
     if file.suffix == _STORE_SUFFIX:
@@ -75,7 +80,8 @@ def _changed(study: "Study", changes: dict[str, int]) -> "Study":
 
 def _count(plan: "Plan", store: Path, retry: bool, outputs: Outputs) -> None:
     from lacunar.cli.output import emit
-    from lacunar.studies import Store, Workload
+    from lacunar.studies.run.store import Store
+    from lacunar.studies.summary.workload import Workload
 
     work = Workload.of(plan, Store(store if store.exists() else None), retry)
     document = {"fits": work.fits, "to_run": work.to_run, "settings": work.settings}

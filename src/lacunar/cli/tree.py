@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lacunar.cli import options
-from lacunar.cli.source import Source, table_source
+from lacunar.cli.source import TableSource, table_source
 from lacunar.errors import DataError, SettingsError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _priors(ctx: click.Context, option: click.Parameter, given: Sequence[str]) -
 @options.output
 @options.form
 def command(
-    source: Source,
+    source: TableSource,
     predict: str | None,
     row: int | None,
     plot: Path | None,

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from lacunar.errors import SettingsError
-from lacunar.tables import find_column
+from lacunar.tables.frames import find_column
 from lacunar.tables.series import unit_of
 
 _BOOLEANS = {"true": True, "false": False}

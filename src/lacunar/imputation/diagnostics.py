@@ -9,7 +9,7 @@ import pandas as pd
 
 from lacunar.arrays import Floats
 from lacunar.errors import LacunarError
-from lacunar.imputation.fitting import ImputedTable
+from lacunar.imputation.table_imputation import ImputedTable
 from lacunar.strategies import Note
 from lacunar.tables import Column
 

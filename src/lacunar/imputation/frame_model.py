@@ -13,7 +13,10 @@ from lacunar.imputation.blanks import with_blanks
 from lacunar.imputation.model import TableModel
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
-from lacunar.tables import Conventions, Table, as_frame, like, match_rows, with_fills
+from lacunar.tables import Table
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.filling import with_fills
+from lacunar.tables.frames import as_frame, like, match_rows
 
 
 @storable("imputation-model")

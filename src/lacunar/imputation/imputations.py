@@ -1,7 +1,7 @@
 """`impute` and its result."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import pandas as pd
@@ -10,17 +10,18 @@ from lacunar.atomic import PathLike
 from lacunar.errors import DataError, SettingsError, warn
 from lacunar.imputation.blanks import checked_blanks, with_blanks
 from lacunar.imputation.diagnostics import Diagnostics
-from lacunar.imputation.fitting import ImputedTable, impute_table
 from lacunar.imputation.frame_model import ImputationModel, checked_delta
 from lacunar.imputation.notes import host_notes
+from lacunar.imputation.table_imputation import ImputedTable, impute_table
+from lacunar.pooling import Pooled
+from lacunar.pooling import pool as pool
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
 from lacunar.strategies import Imputer, Note
-from lacunar.tables import Conventions, Target, as_frame, as_names, find_column, like, to_table
-
-if TYPE_CHECKING:
-    from lacunar.imputation.pooling import Pooled
+from lacunar.tables import Target, to_table
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.frames import as_frame, as_names, find_column, like
 
 
 @storable("imputations")
@@ -49,14 +50,12 @@ class Imputations(Sequence[Any]):
         """The m completions of new rows, without refitting and without reading their target."""
         return self.model.apply(rows, seed)
 
-    def pool(self, analysis: str | Callable[[Any], Any], family: str | None = None) -> "Pooled":
+    def pool(self, analysis: str | Callable[[Any], Any], family: str | None = None) -> Pooled:
         """Fit a formula, or run a function, on each table, and combine by Rubin's rules.
 
         `family` is "linear", "logistic" or "poisson". A function returns a statsmodels result,
         or a tuple of estimates, their covariance and optionally its degrees of freedom.
         """
-        from lacunar.imputation.pooling import pool
-
         if not self._imputed.proper:
             raise SettingsError(
                 f"Cannot pool {self.model.imputer!r}: its fills are not proper draws. They leave "
@@ -96,6 +95,8 @@ def impute(
     *,
     m: int | None = None,
     target: Hashable | None = None,
+    group: Hashable | None = None,
+    time: Hashable | None = None,
     leave: Iterable[Hashable] = (),
     ignore: Iterable[Hashable] = (),
     blank: Mapping[Hashable, Any] | None = None,
@@ -114,11 +115,13 @@ def impute(
     frame = as_frame(data)
     blanks = checked_blanks(frame, blank or {})
     spellings, frame = Conventions.of(frame).spellings, with_blanks(frame, blanks)
-    table = to_table(frame, ignore)
+    table = to_table(frame, ignore, group=group, time=time)
     left = tuple(table.names[find_column(frame, name)] for name in as_names(leave))
     known, notes = None, []
     if target is not None:
         table, known = Target.taken_from(table, find_column(frame, target))
+        if known.column.role != "feature":
+            raise SettingsError(f"The target {target!r} cannot be the {known.column.role} too.")
         if not table.n_columns:
             raise DataError("The table has no column but the target.")
         if not choice.strategy.traits.draws:

@@ -11,7 +11,8 @@ from lacunar.imputation.checks import checked
 from lacunar.imputation.preparation import Preparation
 from lacunar.storage import storable
 from lacunar.strategies import FittedImputer, Imputer
-from lacunar.tables import Column, Encoding, Table
+from lacunar.strategies.base import require_roles
+from lacunar.tables import Column, Encoding, Table, Target
 
 
 @storable("view")
@@ -26,6 +27,7 @@ class View:
     @classmethod
     def fit(cls, table: Table, imputer: Imputer) -> tuple["View", Table]:
         """The view, and the table as prepared but not yet encoded."""
+        require_roles(imputer, imputer.traits.roles, table)
         preparation = Preparation.fit(table)
         prepared = preparation.narrow(table)
         encoding = None if imputer.traits.categories else Encoding.fit(prepared)
@@ -49,7 +51,7 @@ class TableModel:
 
     columns: tuple[Column, ...]
     target: Column | None
-    """The target, if the imputer was shown it. It follows the other columns."""
+    """The target, if the imputer was shown it."""
     view: View
     fitted: tuple[FittedImputer | None, ...]
     """One for each imputation; `None` where no column needed a model."""
@@ -60,7 +62,7 @@ class TableModel:
         """Yield the m completions of new rows."""
         joint = table
         if self.target:
-            joint = table.join(Table(np.full((table.n_rows, 1), np.nan), (self.target,)))
+            joint = table.join(Target(np.full(table.n_rows, np.nan), self.target).as_table())
         prepared = self.view.preparation.narrow(joint)
         shown = self.view.shown(prepared)
         n_holes = np.count_nonzero(table.holes)
@@ -69,7 +71,7 @@ class TableModel:
                 yield table
                 continue
             returned = self._call(fitted, shown, rng) if fitted else shown.values
-            if self.view.preparation.changes_nothing:
+            if self.view.preparation.changes_nothing and not table.inapplicable:
                 values = self.view.decoded(returned, shown, prepared)
                 yield table.with_values(values[:, : table.n_columns].copy(order="F"))
             else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lacunar.arrays import Bools
 from lacunar.errors import listing
-from lacunar.imputation.fitting import ImputedTable
+from lacunar.imputation.table_imputation import ImputedTable
 from lacunar.strategies import Note
 from lacunar.tables import Table
 

@@ -34,6 +34,9 @@ class Preparation:
         modelled = np.array([column.kind != "identifier" for column in table.columns])
         kept = np.flatnonzero(modelled & (low < high))
         telling = (low == 0) & (high == 1) | (table.n_rows - table.n_holes >= _ROWS_TO_TELL_BINARY)
+        telling &= [
+            c.role in ("feature", "target") and c.name not in table.limits for c in table.columns
+        ]
         # The first rows rule out most columns.
         binary = telling & _nothing_between(table.values[:_ROWS_TO_TRY], low, high)
         binary[binary] = _nothing_between(table.values[:, binary], low[binary], high[binary])
@@ -47,7 +50,8 @@ class Preparation:
                     column = attrs.evolve(column, levels=tuple(column.levels[c] for c in seen))
             elif binary[j]:
                 recoded[position] = np.array([low[j], high[j]])
-                column = Column(column.name, "unordered", tuple(recoded[position].tolist()))
+                levels = tuple(recoded[position].tolist())
+                column = Column(column.name, "unordered", levels, role=column.role)
             columns.append(column)
         constant = modelled & (low == high) & (table.n_holes == 0)
         return cls(kept, tuple(columns), recoded, np.where(constant, low, np.nan))
@@ -68,12 +72,13 @@ class Preparation:
             if not np.array_equal(recoded, column, equal_nan=True):
                 values = values if values.flags.writeable else values.copy(order="F")
                 values[:, position] = recoded
-        return Table(values, self.columns)
+        return table.with_values(values, self.columns)
 
     def fills(self, completed: Floats, table: Table) -> Floats:
         """The values for the holes of the original `table`, column after column.
 
-        A hole in a column that was set aside gets NaN, or else its constant.
+        A hole in a column that was set aside gets NaN, or else its constant. So does a cell
+        that does not apply.
         """
         counts = table.n_holes
         kept_fills = completed.T.compress(table.holes.T[self.kept].ravel())
@@ -81,10 +86,13 @@ class Preparation:
         for position, originals in self.recoded.items():
             span = slice(ends[position] - counts[self.kept[position]], ends[position])
             kept_fills[span] = originals[kept_fills[span].astype(np.int64)]
-        if len(self.kept) == table.n_columns:
-            return kept_fills
-        fills = np.repeat(self.constants, counts)
-        fills[np.repeat(np.isin(np.arange(table.n_columns), self.kept), counts)] = kept_fills
+        fills = kept_fills
+        if len(self.kept) < table.n_columns:
+            fills = np.repeat(self.constants, counts)
+            fills[np.repeat(np.isin(np.arange(table.n_columns), self.kept), counts)] = kept_fills
+        for name, skipped in table.inapplicable.items():
+            j = table.position(name)
+            fills[counts[:j].sum() + np.flatnonzero(skipped[table.holes[:, j]])] = np.nan
         return fills
 
 

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from lacunar.errors import SettingsError, warn
 from lacunar.imputation import impute_table
-from lacunar.ranking.frames import with_labels
 from lacunar.ranking.preparation import prepare
 from lacunar.ranking.rankings import Ranking, require_share
-from lacunar.ranking.running import rank_table
+from lacunar.ranking.ranks import with_labels
+from lacunar.ranking.table_ranking import rank_table
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.strategies import Imputer, Ranker
-from lacunar.tables import as_frame, split_target
+from lacunar.tables.frames import as_frame
+from lacunar.tables.targets import split_target
 
 READINGS = {
     "collider": "The fills brought in another column's link with the target (Figure 3).",

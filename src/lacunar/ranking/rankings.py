@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.errors import SettingsError
+from lacunar.fdr import q_values
 from lacunar.strategies import Note
-from lacunar.tables import q_values
 
 
 @attrs.frozen(eq=False, kw_only=True)

@@ -1,18 +1,7 @@
-"""Entry points and registrations to named strategies."""
+"""Entry points and registrations to named plugins."""
 
-from lacunar.registry.catalogue import plugins, register, registered
-from lacunar.registry.choices import Choice, HostSettings, choose, parse
-from lacunar.registry.discovery import Entry, Failure, Plugins
+from lacunar.registry.catalogue import plugins, register
+from lacunar.registry.choices import choose
+from lacunar.strategies.choice import Choice
 
-__all__ = [
-    "Choice",
-    "Entry",
-    "Failure",
-    "HostSettings",
-    "Plugins",
-    "choose",
-    "parse",
-    "plugins",
-    "register",
-    "registered",
-]
+__all__ = ["Choice", "choose", "plugins", "register"]

@@ -1,4 +1,4 @@
-"""The strategies that this process knows: installed ones, and those registered in code."""
+"""The plugins that this process knows: installed ones, and those registered in code."""
 
 import functools
 from importlib.metadata import entry_points
@@ -6,10 +6,10 @@ from typing import Any
 
 from lacunar.errors import PluginError
 from lacunar.hookspecs import PROTOCOLS
-from lacunar.registry.discovery import Entry, Plugins, check_class, discover
+from lacunar.registry.discovery import Entry, Key, Plugins, check_class, discover, key_of
 from lacunar.strategies import Strategy, from_function
 
-_registered: dict[str, Entry] = {}
+_registered: dict[Key, Entry] = {}
 
 
 @functools.cache
@@ -18,16 +18,29 @@ def _installed() -> Plugins:
 
 
 def plugins() -> Plugins:
-    """Every known strategy by name, and the plugins that failed to load."""
+    """Every known plugin, and those that failed to load.
+
+    Returns
+    -------
+    Plugins
+        `names(Imputer)` lists one kind, `strategies` has the four kinds of strategy by name, and
+        `failures` the broken plugins with their errors.
+    """
     installed = _installed()
-    return Plugins(installed.strategies | _registered, installed.failures)
+    return Plugins(installed.entries | _registered, installed.failures)
 
 
 def register(strategy: Any = None, /, **options: Any) -> Any:
     """Make a class or a function known by name in this process, and return it unchanged.
 
-    It also works as a decorator, bare or with options. A function takes the options of
-    `lacunar.strategies.from_function`. Registering a name again replaces it.
+    It also works as a decorator, bare or with options. Registering a name again replaces it.
+
+    Parameters
+    ----------
+    strategy : type or function
+        A subclass of one of the eight base classes in `lacunar.strategies`, or a function.
+    **options
+        For a function: `name`, `kind` and traits, as in `lacunar.strategies.from_function`.
     """
     if strategy is None:
         return functools.partial(register, **options)
@@ -36,11 +49,11 @@ def register(strategy: Any = None, /, **options: Any) -> Any:
         raise PluginError("A class sets its own name and traits; options are for functions.")
     built = from_function(strategy, **options) if is_function else strategy
     cls = check_class(built, tuple(PROTOCOLS.values()))
-    if owner := _installed().strategies.get(cls.name):
+    if owner := _installed().entries.get(key := key_of(cls, cls.name)):
         raise PluginError(
             f"The name {cls.name!r} is taken by {owner.distribution}. Choose another."
         )
-    _registered[cls.name] = Entry(cls, "registered")
+    _registered[key] = Entry(cls, "registered")
     return strategy
 
 

@@ -1,52 +1,63 @@
 """A name, a name with settings, an instance or an estimator, to a strategy."""
 
 import ast
-from typing import Any, Generic, TypeVar, cast
+import inspect
+from typing import Any, cast
 
 import attrs
 
 from lacunar.errors import LacunarError, SettingsError, unknown
 from lacunar.registry.catalogue import plugins
 from lacunar.registry.discovery import NAME
-from lacunar.strategies import Imputer, Strategy, boolean, whole
+from lacunar.strategies import (
+    ColumnModel,
+    Imputer,
+    Learner,
+    Mechanism,
+    Scorer,
+    Strategy,
+    from_function,
+)
 from lacunar.strategies.base import default_settings
-from lacunar.strategies.estimator_imputer import EstimatorImputer
+from lacunar.strategies.choice import Choice, HostSettings
+from lacunar.strategies.estimators import (
+    EstimatorImputer,
+    GivenColumnModel,
+    GivenLearner,
+    configured,
+)
 
-Chosen = TypeVar("Chosen", bound=Strategy, covariant=True)
-
-MAX_IMPUTATIONS = 10_000
 _WORDS = {"true": True, "false": False, "none": None}
-
-
-@attrs.frozen
-class HostSettings:
-    """Settings that may be written with any imputer's own, and that the host acts on."""
-
-    m: int | None = attrs.field(default=None, validator=whole(1, MAX_IMPUTATIONS, optional=True))
-    learner: Any = None
-    indicators: bool = attrs.field(default=False, validator=boolean())
-
-
-@attrs.frozen
-class Choice(Generic[Chosen]):
-    """A strategy as the user asked for it. `label` is their text."""
-
-    label: str
-    strategy: Chosen
-    host: HostSettings = HostSettings()
+_PREDICTORS: dict[type, type] = {Learner: GivenLearner, ColumnModel: GivenColumnModel}
 
 
 def choose(spec: Any, *protocols: type[Any], **settings: Any) -> Choice[Any]:
-    """Resolve `spec` to a strategy of one of the protocols. `settings` override its own."""
+    """Find the plugin that a user means.
+
+    Parameters
+    ----------
+    spec : str, class, instance, Choice, function or estimator
+        Text is a name with any settings, as in "svd(rank=2)". A function may be a mechanism or a
+        metric. A scikit-learn estimator may be an imputer, a learner or a column model, and the
+        last two may give its class's name.
+    *protocols : type
+        The base classes that will do, such as `Imputer`. By default, any.
+    **settings
+        These replace its own.
+    """
     protocols = protocols or (Strategy,)
     if isinstance(spec, str):
         name, written = parse(spec)
-        return _build(spec, _class_named(name, protocols), written | settings)
+        if (cls := _class_named(name, protocols)) is None:
+            estimator = _estimator_named(name, protocols[0], written | settings)
+            return Choice(spec, _adopted(estimator, protocols))
+        return _build(spec, cls, written | settings)
+    if inspect.isfunction(spec) and protocols in ((Mechanism,), (Scorer,)):
+        spec = from_function(spec, kind=protocols[0].kind)
     if isinstance(spec, type) and issubclass(spec, protocols):
         return _build(spec.name, spec, settings)
     if not isinstance(spec, Choice):
-        is_transformer = hasattr(spec, "transform") and hasattr(spec, "get_params")
-        strategy = EstimatorImputer(spec) if is_transformer else spec
+        strategy = _adopted(spec, protocols)
         spec = Choice(strategy.describe() if isinstance(strategy, Strategy) else "", strategy)
     if not isinstance(spec.strategy, protocols):
         raise unknown(_kinds(protocols), spec.strategy, plugins().names(*protocols))
@@ -91,24 +102,47 @@ def _kinds(protocols: tuple[type[Any], ...]) -> str:
     return getattr(protocols[0], "kind", "strategy") if len(protocols) == 1 else "strategy"
 
 
-def _class_named(name: str, protocols: tuple[type[Any], ...]) -> type[Strategy]:
+def _class_named(name: str, protocols: tuple[type[Any], ...]) -> type[Strategy] | None:
+    """`None` for what may be the name of a scikit-learn class."""
     known = plugins()
-    entry = known.strategies.get(name)
-    if entry and issubclass(entry.cls, protocols):
-        return entry.cls
-    reasons = [
+    found = [entry.cls for entry in known.named(name)]
+    if fitting := [cls for cls in found if issubclass(cls, protocols)]:
+        return fitting[0]
+    if protocols[0] in _PREDICTORS and name[0].isupper():
+        return None
+    reasons = [f" ({name!r} is among the {cls.kind}s.)" for cls in found[:1]] or [
         f" The plugin {name!r} is broken: {f.error}" for f in known.failures if f.plugin == name
     ]
-    if entry:
-        reasons = [f" ({name!r} is among the {entry.cls.kind}s.)"]
     refusal = unknown(_kinds(protocols), name, known.names(*protocols))
     raise SettingsError(f"{refusal}{''.join(reasons)}")
+
+
+def _estimator_named(name: str, protocol: type[Any], settings: dict[str, Any]) -> Any:
+    from sklearn.utils import all_estimators
+
+    classes = dict(all_estimators(["classifier", "regressor"]))
+    if name not in classes:
+        raise unknown(protocol.kind, name, [*plugins().names(protocol), *classes])
+    return configured(classes[name], settings)
+
+
+def _adopted(spec: Any, protocols: tuple[type[Any], ...]) -> Any:
+    """A scikit-learn estimator as a plugin of the kind that is wanted. Anything else stays."""
+    if isinstance(spec, type) or not hasattr(spec, "get_params"):
+        return spec
+    if protocols[0] in _PREDICTORS and hasattr(spec, "predict"):
+        return _PREDICTORS[protocols[0]](spec)
+    return EstimatorImputer(spec) if hasattr(spec, "transform") else spec
 
 
 def _build(label: str, cls: type[Strategy], settings: dict[str, Any]) -> Choice[Any]:
     own = list(default_settings(cls))
     hosts = list(attrs.fields_dict(HostSettings)) if issubclass(cls, Imputer) else []
     hosts = [name for name in hosts if name not in own]
+    if cls.collects:
+        further = {name: value for name, value in settings.items() if name not in own}
+        settings = {name: value for name, value in settings.items() if name in own}
+        settings[cls.collects] = settings.get(cls.collects, {}) | further
     for name in settings:
         if name not in own + hosts:
             raise unknown(f"{cls.name} setting", name, own + hosts)

@@ -11,8 +11,10 @@ import pluggy
 
 from lacunar import hookspecs
 from lacunar.errors import PluginError, listing
-from lacunar.strategies import Strategy
+from lacunar.strategies import Scorer, Strategy, from_function
 from lacunar.strategies.base import default_settings
+from lacunar.strategies.functions import FORMS
+from lacunar.strategies.scorer import JUDGED
 
 NAME = re.compile(r"[A-Za-z][\w-]*")
 
@@ -27,7 +29,7 @@ class Entry:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return default_settings(self.cls)
+        return {k: v for k, v in default_settings(self.cls).items() if k != self.cls.collects}
 
     @property
     def summary(self) -> str:
@@ -41,21 +43,41 @@ class Failure:
     error: str
 
 
+Key = tuple[str, str]
+"""A namespace and a name."""
+
+
+def key_of(kind: type[Strategy], name: str) -> Key:
+    """Metrics are columns of results too, so outside strategies `log_loss` is `log-loss`."""
+    return kind.namespace, name if kind.namespace == Strategy.namespace else name.replace("_", "-")
+
+
 @attrs.frozen
 class Plugins:
-    """The strategies by name, and the plugins that could not be used."""
+    """The known plugins, and those that could not be used."""
 
-    strategies: dict[str, Entry]
+    entries: dict[Key, Entry]
     failures: tuple[Failure, ...]
 
+    @property
+    def strategies(self) -> dict[str, Entry]:
+        """The imputers, split handlers, rankers and evaluators, by name."""
+        return {name: e for (space, name), e in self.entries.items() if space == Strategy.namespace}
+
     def names(self, *protocols: type[Strategy]) -> list[str]:
-        """The names of the given kinds, or of all."""
-        kinds = protocols or (Strategy,)
-        return sorted(name for name, e in self.strategies.items() if issubclass(e.cls, kinds))
+        """The names of the given kinds, or of the four kinds of strategy."""
+        if not protocols:
+            return sorted(self.strategies)
+        return sorted(e.cls.name for e in self.entries.values() if issubclass(e.cls, protocols))
+
+    def named(self, name: str) -> list[Entry]:
+        """The plugins of any kind that go by a name, a strategy first."""
+        keys = dict.fromkeys(key_of(kind, name) for kind in hookspecs.PROTOCOLS.values())
+        return [self.entries[key] for key in keys if key in self.entries]
 
 
 def discover(points: Iterable[EntryPoint]) -> Plugins:
-    strategies: dict[str, Entry] = {}
+    entries: dict[Key, Entry] = {}
     failures = []
     for (distribution, version), point in _in_stable_order(points):
         try:
@@ -65,11 +87,11 @@ def discover(points: Iterable[EntryPoint]) -> Plugins:
             failures.append(Failure(point.name, distribution, f"{cause}{error}"))
             continue
         for cls in classes:
-            owner = strategies.setdefault(cls.name, Entry(cls, distribution, version))
+            owner = entries.setdefault(key_of(cls, cls.name), Entry(cls, distribution, version))
             if owner.cls is not cls:
                 taken = f"The name {cls.name!r} is taken by {owner.distribution}. Choose another."
                 failures.append(Failure(point.name, distribution, taken))
-    return Plugins(strategies, tuple(failures))
+    return Plugins(entries, tuple(failures))
 
 
 def check_class(cls: Any, protocols: tuple[type[Strategy], ...]) -> type[Strategy]:
@@ -81,6 +103,8 @@ def check_class(cls: Any, protocols: tuple[type[Strategy], ...]) -> type[Strateg
     if inspect.isabstract(cls):
         lacking = listing(sorted(vars(cls)["__abstractmethods__"]))
         raise PluginError(f"{cls.__name__} does not define {lacking}.")
+    if issubclass(cls, Scorer) and not (cls.judges and set(cls.judges) <= set(JUDGED)):
+        raise PluginError(f"The metric {cls.name!r} must judge some of {listing(JUDGED)}.")
     return cls
 
 
@@ -116,4 +140,8 @@ def _classes_of(plugin: object) -> Iterator[type[Strategy]]:
         for classes in getattr(manager.hook, hook)():
             if not isinstance(classes, Iterable):
                 raise PluginError(f"{hook} must return a list of classes, not {classes!r}.")
-            yield from (check_class(cls, (protocol,)) for cls in classes)
+            for each in classes:
+                plain = inspect.isfunction(each) and protocol.kind in FORMS
+                yield check_class(
+                    from_function(each, kind=protocol.kind) if plain else each, (protocol,)
+                )

@@ -1,5 +1,1 @@
-"""Plots and HTML pages, drawn from plain arrays and frames."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Text tables, plots and HTML pages, drawn from plain arrays and frames."""

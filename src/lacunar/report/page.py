@@ -7,7 +7,6 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-from markupsafe import Markup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +43,7 @@ def with_literal_text(figure: "Figure") -> "Figure":
     return figure
 
 
-def embed(figure: "Figure", description: str) -> Markup:
+def embed(figure: "Figure", description: str) -> Any:
     """A figure as an image element. The browser draws its text, so any script shows."""
     import matplotlib
 
@@ -55,14 +54,26 @@ def embed(figure: "Figure", description: str) -> Markup:
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         with_literal_text(figure).savefig(svg, format="svg", dpi=150, metadata={"Date": None})
-    element = Markup('<figure><img alt="{}" src="data:image/svg+xml;base64,{}"></figure>')
-    return element.format(description, base64.b64encode(svg.getvalue()).decode())
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return _element(
+        '<figure><img alt="{{ alt }}" src="{{ src }}"></figure>', alt=description, src=source
+    )
 
 
-def table(frame: Any) -> Markup:
+def table(frame: Any) -> Any:
     """A frame as a table that scrolls sideways on a narrow screen."""
     cells = frame.to_html(index=False, border=0, na_rep="", float_format="{:.4g}".format)
-    return Markup('<div class="scroll">{}</div>').format(Markup(cells))
+    return _element('<div class="scroll">{{ cells | safe }}</div>', cells=cells)
+
+
+def _element(source: str, **values: str) -> Any:
+    """A piece of HTML that another template inserts as it is."""
+    return _snippet(source).make_module(values)
+
+
+@functools.cache
+def _snippet(source: str) -> jinja2.Template:
+    return _environment().from_string(source)
 
 
 @functools.cache

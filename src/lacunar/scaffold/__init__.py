@@ -5,30 +5,29 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from lacunar.errors import DataError, SettingsError, unknown
-from lacunar.hookspecs import API_VERSION, PROTOCOLS
+from lacunar.errors import DataError, SettingsError
+from lacunar.hookspecs import API_VERSION, kind_named
 from lacunar.registry import plugins
 
-KINDS = [protocol.kind.replace(" ", "-") for protocol in PROTOCOLS.values()]
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 
 
 def write_package(kind: str, name: str, folder: Path | None = None) -> Path:
     """Write an installable package into a new or empty folder, and return the folder."""
-    kind = kind.replace("_", "-").replace(" ", "-")
-    if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
+    protocol = kind_named(kind)
+    kind = protocol.kind.replace(" ", "-")
     module = f"lacunar_{name.replace('-', '_')}"
     if not _NAME.fullmatch(name):
         raise SettingsError(f"{name!r} is no name: use small letters, digits and hyphens.")
-    if name in plugins().strategies or module == "lacunar_plugins":
+    # Any other plugin of the name would make `lacunar check NAME` test the wrong one.
+    if plugins().named(name) or module == "lacunar_plugins":
         raise SettingsError(f"The name {name!r} is taken. Choose another.")
     words = {
         "name": name,
         "module": module,
         "distribution": module.replace("_", "-"),
         "Class": "".join(word.capitalize() for word in re.split("[-_]", f"{name}-{kind}")),
-        "kind": kind.replace("-", " "),
+        "kind": protocol.kind,
         "api": API_VERSION,
     }
     layout = {

@@ -5,12 +5,11 @@ from typing import Any, Self
 from lacunar.arrays import Floats
 from lacunar.errors import warn
 from lacunar.imputation import impute_table
+from lacunar.prediction import Averaged
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.sklearn.predictors import Classifier, Predictor, Regressor
-from lacunar.strategies import Imputer
-from lacunar.studies.averaging import Averaged
-from lacunar.studies.learners import choose_learner
+from lacunar.strategies import Imputer, Learner
 from lacunar.tables import Table
 
 
@@ -27,7 +26,8 @@ class _Imputed(Predictor):
 
     def fit(self, X: Any, y: Any) -> Self:
         choice = choose(self.strategy, Imputer)
-        learner = choose_learner(choice.host.learner if self.learner is None else self.learner)
+        named = choice.host.learner if self.learner is None else self.learner
+        learner = choose("tree" if named is None else named, Learner).strategy
         table, target = self._training(X, y)
         learner.check(target)
         self._fill_seed = seed = self._seed()

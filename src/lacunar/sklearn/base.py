@@ -15,15 +15,9 @@ from lacunar.errors import LacunarError
 from lacunar.registry import choose
 from lacunar.strategies import Imputer, Strategy
 from lacunar.strategies.base import settings_of
-from lacunar.tables import (
-    Column,
-    Table,
-    as_frame,
-    match_rows,
-    to_predictors,
-    to_table,
-    with_presence,
-)
+from lacunar.tables import Column, Table, to_table
+from lacunar.tables.frames import as_frame, match_rows
+from lacunar.tables.targets import to_predictors, with_presence
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -42,7 +36,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         if deep and not hasattr(params[name], "get_params"):
             with contextlib.suppress(LacunarError):  # `fit` is where a bad name is refused.
                 choice = choose(params[name], self._protocol)
-                host = attrs.asdict(choice.host) if self._protocol is Imputer else {}
+                host = attrs.asdict(choice.host, recurse=False) if self._protocol is Imputer else {}
                 settings = settings_of(choice.strategy) | host
                 settings.pop("learner", None)
                 params |= {f"{name}__{setting}": value for setting, value in settings.items()}

@@ -15,7 +15,9 @@ from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.sklearn.base import Adapter, only_numbers
 from lacunar.sklearn.targets import any_target
-from lacunar.tables import Column, Conventions, Table, Target, like
+from lacunar.tables import Column, Table, Target
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.frames import like
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[misc]

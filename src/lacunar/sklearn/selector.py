@@ -15,7 +15,7 @@ from lacunar.seeding import generator
 from lacunar.sklearn.base import Adapter
 from lacunar.sklearn.targets import any_target
 from lacunar.strategies import Ranker
-from lacunar.tables import like
+from lacunar.tables.frames import like
 
 
 class FeatureSelector(SelectorMixin, Adapter):  # type: ignore[misc]

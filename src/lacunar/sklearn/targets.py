@@ -9,7 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from lacunar.errors import DataError
-from lacunar.tables import Column, Table, Target, to_target
+from lacunar.tables import Column, Table, Target
+from lacunar.tables.targets import to_target
 
 
 def class_target(y: Any, table: Table) -> tuple[Target, NDArray[Any]]:

@@ -4,15 +4,15 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.utils.validation import check_is_fitted
 
 from lacunar.arrays import Floats
+from lacunar.cores import n_workers
 from lacunar.seeding import generator
 from lacunar.sklearn.predictors import Classifier, Predictor, Regressor
 from lacunar.strategies import SplitHandler
 from lacunar.tables import Table
-from lacunar.trees import Tree, TreeSettings, grow
+from lacunar.trees import Tree, TreeSettings, fit_tree
 
 
 class _Tree(Predictor):
@@ -47,8 +47,8 @@ class _Tree(Predictor):
         settings = TreeSettings(**{name: getattr(self, name) for name in names})
         table, target = self._training(X, y)
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
-        rng, threads = generator(self._seed(), "folds"), effective_n_jobs(self.n_jobs)
-        fitted = grow(table, target, self.missing, settings, rng, weights, threads)
+        rng, threads = generator(self._seed(), "folds"), n_workers(self.n_jobs or 1)
+        fitted = fit_tree(table, target, self.missing, settings, rng, weights, threads)
         self.tree_ = Tree(fitted, settings, table.n_rows, int(np.count_nonzero(~target.known)))
         return self
 

@@ -1,20 +1,36 @@
 """What every kind of strategy shares."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 import attrs
 
-from lacunar.errors import LacunarError, PluginError
+from lacunar.errors import LacunarError, PluginError, SettingsError, listing, unknown
+from lacunar.tables.table import DECLARED_ROLES, Table
 
 
 class Strategy:
-    """A frozen attrs class whose fields are its settings, registered under `name`."""
+    """What every plugin is: a frozen attrs class whose fields are its settings.
+
+    Attributes
+    ----------
+    name : str
+        What users call it: letters, digits and hyphens.
+    kind : str
+        Set by its base class.
+    namespace : str
+        Imputers, split handlers, rankers and evaluators share one set of names. Each other kind
+        has its own, so a learner and an imputer may both be called `forest`.
+    collects : str or None
+        The field, if any, that gathers in a dict all settings that are not fields.
+    """
 
     __slots__ = ()
     name: ClassVar[str]
     kind: ClassVar[str]
+    namespace: ClassVar[str] = "strategy"
+    collects: ClassVar[str | None] = None
 
     def describe(self) -> str:
         """The name with any changed settings, in the form that users write."""
@@ -22,9 +38,32 @@ class Strategy:
         changed = [
             f"{name}={value!r}"
             for name, value in settings_of(self).items()
-            if repr(value) != repr(defaults[name])
+            if name != self.collects and repr(value) != repr(defaults[name])
         ]
+        if self.collects:
+            changed += [f"{name}={value!r}" for name, value in getattr(self, self.collects).items()]
         return f"{self.name}({', '.join(changed)})" if changed else self.name
+
+
+def as_roles(given: Iterable[str]) -> frozenset[str]:
+    roles = frozenset([given] if isinstance(given, str) else given)
+    for role in roles.difference(DECLARED_ROLES):
+        raise unknown("role", role, DECLARED_ROLES)
+    return roles
+
+
+def require_roles(strategy: Strategy, honoured: frozenset[str], table: Table) -> None:
+    """A role is never dropped in silence."""
+    for role in sorted(table.roles.intersection(DECLARED_ROLES) - honoured):
+        names = (
+            list(table.limits)
+            if role == "limits"
+            else [c.name for c in table.columns if c.role == role]
+        )
+        raise SettingsError(
+            f"The {strategy.kind} {strategy.name!r} would ignore the {role} given for "
+            f"{listing(names)}. Choose one that declares the role {role!r}, or leave it out."
+        )
 
 
 def settings_of(strategy: Strategy) -> dict[str, Any]:
@@ -44,7 +83,13 @@ def _default(default: Any) -> Any:
 
 @contextlib.contextmanager
 def blaming(strategy: Strategy) -> Iterator[None]:
-    """Let a plugin's refusals through, and put its name on its crashes."""
+    """Let a plugin's refusals through, and put its name on its crashes.
+
+    Parameters
+    ----------
+    strategy : Strategy
+        The plugin whose code runs inside the block.
+    """
     try:
         yield
     except LacunarError:

@@ -26,7 +26,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import attrs
 import numpy as np
@@ -34,12 +34,10 @@ import numpy as np
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.seeding import generator
 from lacunar.strategies.base import Strategy
+from lacunar.strategies.choice import Choice
 from lacunar.strategies.imputer import Note
+from lacunar.strategies.scorer import Scorer
 from lacunar.tables import Table, Target
-
-if TYPE_CHECKING:
-    from lacunar.registry import Choice
-    from lacunar.tables import Amputation
 
 
 @attrs.frozen
@@ -88,6 +86,14 @@ class Sample:
         return Sample(table, before, self.target.take(rows) if self.target else None)
 
 
+class MakesHoles(Protocol):
+    """A `lacunar.amputation.Amputation`."""
+
+    def apply(
+        self, table: Table, rng: np.random.Generator, target: Target | None = None
+    ) -> Table: ...
+
+
 @attrs.frozen(eq=False)
 class Trial:
     """One repeat and fold of a study. Every strategy gets the same rows and holes."""
@@ -96,7 +102,7 @@ class Trial:
     """The rows to fit on: all of them, unless the evaluator `holds_out` some."""
     held_out: Sample | None = None
     """The rows to score on. Each has a target, which no strategy or learner may be shown."""
-    amputation: Amputation | None = None
+    amputation: MakesHoles | None = None
     seed: int = 0
     repeat: int = 0
     fold: int = 0
@@ -115,9 +121,7 @@ class Trial:
         """Make the study's kind of holes in a table that the evaluator built from `before`."""
         if self.amputation is None:
             return table
-        from lacunar.tables import ampute_table
-
-        return ampute_table(table, self.amputation, self.shared(purpose), target)
+        return self.amputation.apply(table, self.shared(purpose), target)
 
 
 class Evaluator(Strategy, abc.ABC):
@@ -134,6 +138,7 @@ class Evaluator(Strategy, abc.ABC):
     """How many repeats are run when the user does not say."""
     uses_learner: ClassVar[bool] = False
     """A study's learners are crossed with the strategies, and come as `choice.host.learner`."""
+    default_learners: ClassVar[tuple[str, ...]] = ("tree", "boosting")
 
     @property
     def needs_target(self) -> bool:
@@ -160,6 +165,18 @@ class Evaluator(Strategy, abc.ABC):
     def line_up(self, data: Sample) -> Sequence[str] | None:
         """The strategies to compare when the user names none. `None`: every plugin it takes."""
         return None
+
+    def with_metrics(self, scorers: Sequence[Scorer]) -> Self:
+        """The same evaluator, which also reports those of these metrics that suit the data.
+
+        By default it takes none.
+
+        Parameters
+        ----------
+        scorers : sequence of Scorer
+            The metric plugins that a study names.
+        """
+        return self
 
     def caveat(self, choice: Choice[Any]) -> str:
         """A word or two to show beside a strategy's name, such as "improper"."""

@@ -1,17 +1,20 @@
-"""A plain function as a strategy class."""
+"""A plain function as a plugin's class."""
 
+import copy
 import inspect
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats
+from lacunar.arrays import Bools, Floats
 from lacunar.errors import PluginError, unknown
 from lacunar.strategies.base import Strategy, settings_of
 from lacunar.strategies.imputer import Imputer, ImputerTraits
+from lacunar.strategies.mechanism import HoleRequest, Mechanism
 from lacunar.strategies.ranker import Ranker, RankerTraits, Scores
+from lacunar.strategies.scorer import Scorer
 from lacunar.tables import Table, Target
 
 
@@ -23,10 +26,10 @@ class _Call:
     takes_rng: bool
     settings: dict[str, Any]
 
-    def __call__(self, first: Floats, second: Floats, rng: np.random.Generator) -> Any:
+    def __call__(self, first: Floats, second: Any, rng: np.random.Generator | None = None) -> Any:
         """The function gets copies, so it may write into them."""
         randomness = {"rng": rng} if self.takes_rng else {}
-        return self.function(first.copy(), second.copy(), **randomness, **self.settings)
+        return self.function(first.copy(), copy.copy(second), **randomness, **self.settings)
 
 
 class _Calling(Strategy):
@@ -58,42 +61,84 @@ class _FunctionRanker(_Calling, Ranker):
         return found if isinstance(found, Scores) else Scores(np.asarray(found, dtype=np.float64))
 
 
-_KINDS: dict[str, tuple[type, type, str]] = {
-    "imputer": (_FunctionImputer, ImputerTraits, "(rows, training)"),
-    "ranker": (_FunctionRanker, RankerTraits, "(features, target)"),
+class _FunctionMechanism(_Calling, Mechanism):
+    def hide(self, table: Table, request: HoleRequest, rng: np.random.Generator) -> Bools:
+        return np.asarray(self.call(table.values, request.rate, rng))
+
+
+class _FunctionScorer(_Calling, Scorer):
+    def score(self, truth: Floats, predicted: Floats) -> Any:
+        return self.call(truth, predicted)
+
+
+def _one_or_several(names: Any) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+@attrs.frozen
+class _ScorerOptions:
+    best: Any = Scorer.best
+    judges: tuple[str, ...] = attrs.field(default=Scorer.judges, converter=_one_or_several)
+
+
+class _Form(NamedTuple):
+    base: type[Strategy]
+    signature: str
+    options: type[Any] | None = None
+
+
+FORMS = {
+    "imputer": _Form(_FunctionImputer, "(rows, training)", ImputerTraits),
+    "ranker": _Form(_FunctionRanker, "(features, target)", RankerTraits),
+    "mechanism": _Form(_FunctionMechanism, "(values, rate)"),
+    "metric": _Form(_FunctionScorer, "(truth, predicted)", _ScorerOptions),
 }
 
 
 def from_function(
-    function: Callable[..., Any], name: str | None = None, kind: str = "imputer", **traits: bool
+    function: Callable[..., Any], name: str | None = None, kind: str = "imputer", **traits: Any
 ) -> type[Strategy]:
-    """A strategy class that calls a function on arrays, with NaN for holes.
+    """A plugin's class that calls a function on arrays, with NaN for holes.
 
-    An imputer takes `(rows, training)` and returns `rows` completed from what `training` shows,
-    so new rows never teach it anything. A ranker takes `(features, target)` and returns a score
-    for each column. Either may also take `rng`. Other parameters become settings.
+    Parameters
+    ----------
+    function : callable
+        An imputer takes `(rows, training)`, and returns `rows` completed from what `training`
+        shows. A ranker takes `(features, target)`, and returns a score for each column. A
+        mechanism takes `(values, rate)`, and returns true for each cell to hide. A metric takes
+        `(truth, predicted)`, as `Scorer.score` does. All but a metric may also take `rng`.
+        Other parameters become settings.
+    name : str, optional
+        By default the function's own, with hyphens for underscores.
+    kind : {"imputer", "ranker", "mechanism", "metric"}
+        What it is.
+    **traits
+        The fields of `ImputerTraits` or `RankerTraits`. For a metric, `best` and `judges`.
     """
-    if kind not in _KINDS:
-        raise unknown("kind of function", kind, _KINDS)
-    base, traits_class, signature = _KINDS[kind]
+    if kind not in FORMS:
+        raise unknown("kind of function", kind, FORMS)
+    base, signature, options = FORMS[kind]
+    known = attrs.fields_dict(options) if options else {}
     for trait in traits:
-        if trait not in attrs.fields_dict(traits_class):
-            raise unknown(f"{kind} trait", trait, attrs.fields_dict(traits_class))
-    name = name or getattr(function, "__name__", "").strip("_").replace("_", "-")
+        if trait not in known:
+            raise unknown(f"{kind} trait", trait, known)
+    name = name or getattr(function, "__name__", "").strip("_<>").replace("_", "-")
     parameters = dict(inspect.signature(function).parameters)
-    takes_rng = parameters.pop("rng", None) is not None
+    takes_rng = kind != "metric" and parameters.pop("rng", None) is not None
     required = [each for each in parameters.values() if each.default is each.empty]
     if len(required) != 2:
         raise PluginError(
-            f"The {kind} function {name!r} must take {signature}, then optionally rng and "
-            "settings with defaults."
+            f"The {kind} function {name!r} must take {signature}, then optionally "
+            f"{'rng and ' * (kind != 'metric')}settings with defaults."
         )
     settings = {p.name: attrs.field(default=p.default) for p in list(parameters.values())[2:]}
-    body = {
+    body: dict[str, Any] = {
         "name": name,
-        "traits": traits_class(**traits),
         "function": staticmethod(function),
         "takes_rng": takes_rng,
         "__doc__": function.__doc__,
     }
+    if options:
+        declared = options(**traits)
+        body |= attrs.asdict(declared) if kind == "metric" else {"traits": declared}
     return attrs.make_class("FromFunction", settings, (base,), body, frozen=True)

@@ -9,24 +9,37 @@ import numpy as np
 
 from lacunar.arrays import Floats
 from lacunar.storage import storable
-from lacunar.strategies.base import Strategy
+from lacunar.strategies.base import Strategy, as_roles
 from lacunar.tables import Table
 
 
 @attrs.frozen(kw_only=True)
 class ImputerTraits:
-    """What an imputer declares. The host acts on it, and `lacunar check` tests it."""
+    """What an imputer declares. The host acts on it, and `lacunar check` tests it.
+
+    Parameters
+    ----------
+    categories : bool
+        It takes categorical columns as codes. Otherwise the host encodes them as numbers.
+    draws : bool
+        Its fills are random draws, not best guesses. Only then is it shown a target.
+    proper : bool
+        Its draws carry the uncertainty of its parameters too, so they may be pooled.
+    scale_equivariant : bool
+        Rescaling a numeric column rescales its fills and changes no others.
+    order_equivariant : bool
+        Reordering the columns changes no fill.
+    roles : collection of str
+        Which of "group", "time", "weight" and "limits" it honours. A table with any other of
+        them is refused.
+    """
 
     categories: bool = False
-    """It takes categorical columns as codes. Otherwise the host encodes them as numbers."""
     draws: bool = False
-    """Its fills are random draws, not best guesses. Only then is it shown a target."""
     proper: bool = False
-    """Its draws carry the uncertainty of its parameters too, so they may be pooled."""
     scale_equivariant: bool = False
-    """Rescaling a numeric column rescales its fills and changes no others."""
     order_equivariant: bool = False
-    """Reordering the columns changes no fill."""
+    roles: frozenset[str] = attrs.field(default=frozenset(), converter=as_roles)
 
 
 @storable("note")

@@ -15,18 +15,27 @@ from lacunar.tables import Table, Target
 
 @attrs.frozen(kw_only=True)
 class RankerTraits:
-    """What a ranker declares. The host acts on it, and `lacunar check` tests it."""
+    """What a ranker declares. The host acts on it, and `lacunar check` tests it.
+
+    Parameters
+    ----------
+    valid_p_values : bool
+        Its p-values hold their level. Only then does the host turn them into q-values.
+    categories : bool
+        It takes categorical features as codes. Otherwise the host encodes them as numbers.
+    several_classes : bool
+        It takes a target with over two classes. Every ranker takes two.
+    numeric_target : bool
+        It takes a numeric target.
+    draws : bool
+        Its scores depend on `rng`, so reordering columns or classes may move them by chance.
+    """
 
     valid_p_values: bool = False
-    """Its p-values hold their level. Only then does the host turn them into q-values."""
     categories: bool = False
-    """It takes categorical features as codes. Otherwise the host encodes them as numbers."""
     several_classes: bool = False
-    """It takes a target with over two classes. Every ranker takes two."""
     numeric_target: bool = False
-    """It takes a numeric target."""
     draws: bool = False
-    """Its scores depend on `rng`, so reordering columns or classes may move them by chance."""
 
 
 @attrs.frozen(eq=False)

@@ -2,16 +2,14 @@
 
 import abc
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import attrs
 
 from lacunar.arrays import Floats, Ints
 from lacunar.strategies.base import Strategy
-
-if TYPE_CHECKING:
-    from lacunar.tables import Column
-    from lacunar.trees import Holes, Level, Stored
+from lacunar.strategies.splits import Holes, Level, Stored
+from lacunar.tables import Column
 
 
 @attrs.frozen(kw_only=True)
@@ -50,26 +48,26 @@ class SplitHandler(Strategy, abc.ABC):
         """
         return gain
 
-    def learn(self, level: "Level") -> "Stored":
+    def learn(self, level: Level) -> Stored:
         """What to keep about the chosen splits: named arrays, each with one entry a split."""
         return {}
 
     @abc.abstractmethod
-    def route(self, stored: "Stored", holes: "Holes") -> Floats:
+    def route(self, stored: Stored, holes: Holes) -> Floats:
         """The weights with which rows go left and right, in training and in prediction.
 
         Return (rows, 2), non-negative and summing to one in each row. A third column, if there
         is one, is the weight that stops at the node and takes the node's own prediction.
         """
 
-    def credit(self, stored: "Stored") -> tuple[Ints, Floats] | None:
+    def credit(self, stored: Stored) -> tuple[Ints, Floats] | None:
         """Other columns that share in each split's importance, and their shares: (splits, k)."""
         return None
 
-    def remarks(self, stored: "Stored", split: int, columns: Sequence["Column"]) -> list[str]:
+    def remarks(self, stored: Stored, split: int, columns: Sequence[Column]) -> list[str]:
         """Lines to print under one split."""
         return []
 
-    def reason(self, stored: "Stored", holes: "Holes") -> str:
+    def reason(self, stored: Stored, holes: Holes) -> str:
         """A few words on what decided the way of the one row in `holes`."""
         return self.name

@@ -6,16 +6,16 @@ from typing import Any
 
 import attrs
 
+from lacunar.amputation import Amputation
 from lacunar.atomic import PathLike
 from lacunar.errors import SettingsError, unknown
-from lacunar.studies.planning import plan_study
-from lacunar.studies.results import Results
-from lacunar.studies.running import run_plan
-from lacunar.studies.store import Store
-from lacunar.studies.study import Data, Study, listed
-from lacunar.tables import Amputation
+from lacunar.studies.plan.planning import Plan, plan_study
+from lacunar.studies.plan.study import Data, Study, listed
+from lacunar.studies.run.scheduling import run_missing_fits
+from lacunar.studies.run.store import Store
+from lacunar.studies.summary.results import Results
 
-_DESIGN = ("repeats", "folds", "stratify", "ampute_test", "metric", "time_limit", "name")
+_DESIGN = ("repeats", "folds", "stratify", "ampute_test", "metric", "metrics", "time_limit", "name")
 
 
 def compare(
@@ -66,7 +66,7 @@ def holes_of(mechanisms: Any, rates: Any) -> list[Any]:
         return list(listed(mechanisms))
     holes = []
     for each in listed(mechanisms) or ["mcar"]:
-        keys = attrs.asdict(each) if isinstance(each, Amputation) else each
+        keys = attrs.asdict(each, recurse=False) if isinstance(each, Amputation) else each
         keys = dict(keys) if isinstance(keys, Mapping) else {"mechanism": keys}
         keys.pop("rate", None)
         holes.append(keys | {"rates": rates})
@@ -91,6 +91,11 @@ def run_study(
     results = run_plan(plan, Store(store), jobs=jobs, scheduler=scheduler, retry=retry)
     results.warn()
     return results
+
+
+def run_plan(plan: Plan, store: Store, **how: Any) -> Results:
+    run_missing_fits(plan, store, **how)
+    return Results(plan.layout, store)
 
 
 def read_results(path: PathLike) -> Results:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from lacunar.amputation import Amputation
 from lacunar.errors import SettingsError
 from lacunar.registry import choose
 from lacunar.strategies import Evaluator
-from lacunar.studies import entrants
-from lacunar.studies.fitting import Arm, Evaluation, score
-from lacunar.studies.sources import Design, Rows, Source, Trials
-from lacunar.tables import Amputation, Table, Target
+from lacunar.studies.plan import line_ups
+from lacunar.studies.plan.arms import Arm
+from lacunar.studies.plan.trials import Design, Rows, Source, Trials
+from lacunar.studies.run.scoring import Evaluation, score
+from lacunar.tables import Table, Target
 
 
 def evaluate(
@@ -23,13 +25,13 @@ def evaluate(
 ) -> list[Evaluation]:
     """The trials of one repeat, made and scored as in a study. Errors are raised, not recorded."""
     judge: Evaluator = choose(evaluator, Evaluator).strategy
-    choice = entrants.choose_strategy(strategy)
+    choice = line_ups.choose_strategy(strategy)
     if not isinstance(choice.strategy, judge.takes):
         raise SettingsError(f"The evaluator {judge.name!r} cannot score {choice.label!r}.")
     if (judge.needs_target or judge.holds_out) and not target:
         raise SettingsError(f"The evaluator {judge.name!r} needs a target.")
     if judge.uses_learner:
-        choice = next(entrants.with_learners(choice, [], target))
+        choice = next(line_ups.with_learners(choice, [], judge, target))
     source, folds = Source("table", Rows(table, target)), folds if judge.holds_out else 1
     design = Design(
         source, amputation, "folds" if judge.holds_out else "all", folds, True, True, seed
@@ -37,5 +39,5 @@ def evaluate(
     maker = Trials()
     trials = [maker.make(design, 0, fold) for fold in range(folds)]
     metrics = tuple(judge.metrics(trials[0].data))
-    arm = Arm(design, judge, metrics, choice, entrants.owner_of(choice))
+    arm = Arm(design, judge, metrics, choice, line_ups.owner_of(choice))
     return [score(arm, trial) for trial in trials]

@@ -1,4 +1,4 @@
-"""The table that strategies see, and its edges with data frames and files."""
+"""`Table`, the one form in which strategies see data, and its edges with data frames."""
 
 import lazy_loader
 

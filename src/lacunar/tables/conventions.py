@@ -11,10 +11,8 @@ import pandas as pd
 
 from lacunar.errors import listing, warn
 from lacunar.storage import storable
+from lacunar.tables.marks import SPELLINGS
 from lacunar.tables.table import Column
-
-# One string, since pandas copies `frame.attrs` deeply at every step.
-_ATTRIBUTE = "lacunar.conventions"
 
 
 @storable("conventions")
@@ -29,7 +27,7 @@ class Conventions:
     @classmethod
     def of(cls, frame: pd.DataFrame, columns: Sequence[Column] = ()) -> "Conventions":
         """Those that `read` left on a frame, with its columns as a model describes them."""
-        spellings = json.loads(frame.attrs.get(_ATTRIBUTE, "{}"))
+        spellings = json.loads(frame.attrs.get(SPELLINGS, "{}"))
         for name, j in _with_markers(frame, spellings).items():
             # A column that holds a marker was changed after reading, and it is a value now.
             own = spellings[name]
@@ -37,9 +35,9 @@ class Conventions:
         return cls(spellings, tuple(columns))
 
     def attach(self, frame: pd.DataFrame) -> None:
-        frame.attrs.pop(_ATTRIBUTE, None)
+        frame.attrs.pop(SPELLINGS, None)
         if self.spellings:
-            frame.attrs[_ATTRIBUTE] = json.dumps(self.spellings)
+            frame.attrs[SPELLINGS] = json.dumps(self.spellings)
 
     def without_markers(self, frame: pd.DataFrame) -> pd.DataFrame:
         """New rows, with a hole wherever they have what marked one in the first file."""

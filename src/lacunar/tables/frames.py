@@ -10,12 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from lacunar.arrays import Floats
-from lacunar.errors import DataError, listing, unknown
+from lacunar.errors import DataError, SettingsError, listing, unknown
 from lacunar.tables import polars_frames, series
-from lacunar.tables.table import Column, Table
-
-# `frame.attrs` key under which `read` records the columns declared as identifiers or ignored.
-IGNORED = "lacunar.ignored"
+from lacunar.tables.marks import ignored_in, warn_of_lost_marks
+from lacunar.tables.table import Column, Role, Table
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -75,24 +73,57 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     return names
 
 
-def to_table(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table:
-    """Every column of a frame. Ignored ones and nearly all-distinct text become identifiers."""
+def to_table(
+    frame: pd.DataFrame,
+    ignore: Iterable[Hashable] = (),
+    *,
+    group: Hashable | None = None,
+    time: Hashable | None = None,
+    weight: Hashable | None = None,
+) -> Table:
+    """Every column of a frame, as strategies see it.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        The user's table.
+    ignore : column names
+        These, and nearly all-distinct text, become identifiers.
+    group, time, weight : column name, optional
+        The column that has each role. It must have no holes.
+    """
     if 0 in frame.shape:
         raise DataError(f"The table has no {'columns' if len(frame) else 'rows'}.")
     names = column_names(frame)
-    ignored = ignored_names(frame, ignore)
+    roles = _by_position(names, {"group": group, "time": time, "weight": weight})
+    ignored = ignored_names(frame, ignore) - {names[j] for j in roles}
+    warn_of_lost_marks(frame, names, ignored | {names[j] for j in roles})
     columns = [Column(name) for name in names]
-    values, others = _plain_numbers(frame, [name not in ignored for name in names])
+    plain = [name not in ignored and j not in roles for j, name in enumerate(names)]
+    values, others = _plain_numbers(frame, plain)
     for j, cells in _columns_at(frame, others):
-        convert = series.identifier if names[j] in ignored else series.describe
-        columns[j], values[:, j] = convert(names[j], cells)
+        if j in roles:
+            columns[j], values[:, j] = series.in_role(names[j], cells, roles[j])
+        else:
+            convert = series.identifier if names[j] in ignored else series.describe
+            columns[j], values[:, j] = convert(names[j], cells)
     return _finite(Table(values, tuple(columns)), frame)
+
+
+def _by_position(names: list[str], given: dict[Role, Hashable | None]) -> dict[int, Role]:
+    roles: dict[int, Role] = {}
+    for role, name in given.items():
+        if name is not None and roles.setdefault(j := find_name(names, name), role) != role:
+            raise SettingsError(
+                f"Column {names[j]!r} cannot be both the {roles[j]} and the {role}."
+            )
+    return roles
 
 
 def ignored_names(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> set[str]:
     """The columns to keep out of every model: those named, and those declared at reading."""
     named = {str(frame.columns[find_column(frame, name)]) for name in as_names(ignore)}
-    return named | set(map(str, frame.attrs.get(IGNORED, ())))
+    return named | ignored_in(frame)
 
 
 def match_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Table:
@@ -119,7 +150,13 @@ def match_columns(frame: pd.DataFrame, columns: Sequence[Column]) -> list[int]:
 
 
 def to_frame(table: Table) -> pd.DataFrame:
-    """A table as a frame of floats and categoricals, with its level labels."""
+    """A table as a frame of floats and categoricals, with its level labels.
+
+    Parameters
+    ----------
+    table : Table
+        Its dates and times stay seconds.
+    """
     cells: dict[str, Any] = {}
     for column, values in zip(table.columns, table.values.T, strict=True):
         cells[column.name] = values

@@ -4,6 +4,7 @@ import itertools
 import re
 from typing import Any, cast
 
+import attrs
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,7 +12,7 @@ from pandas.api import types
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError, listing, warn
-from lacunar.tables.table import Column, Unit
+from lacunar.tables.table import Column, Role, Unit
 
 DAY = 86_400
 MAX_LEVELS = 10_000
@@ -82,6 +83,19 @@ def describe_levels(name: str, series: pd.Series) -> tuple[Column, Floats]:
             ) from error
     column = Column(name, "ordered" if ordered else "unordered", tuple(levels.tolist()))
     return column, np.where(codes < 0, np.nan, codes)
+
+
+def in_role(name: str, series: pd.Series, role: Role) -> tuple[Column, Floats]:
+    """A group is a category however it is coded, and however many there are."""
+    if series.isna().any():
+        raise DataError(f"The {role} column {name!r} has holes. Give every row a {role}.")
+    column, values = (describe_levels if role == "group" else describe)(name, series)
+    if role == "time" and column.kind not in ("numeric", "ordered"):
+        raise DataError(f"The time {name!r} must hold numbers, dates or ordered levels.")
+    if role == "weight" and (column.kind != "numeric" or (values < 0).any()):
+        raise DataError(f"The weight {name!r} must hold numbers, 0 or more.")
+    kind = "unordered" if role == "group" else column.kind
+    return attrs.evolve(column, kind=kind, role=role), values
 
 
 def identifier(name: str, series: pd.Series) -> tuple[Column, Floats]:

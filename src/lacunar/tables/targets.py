@@ -51,7 +51,7 @@ def with_presence(table: Table) -> Table:
         columns[j] = Column(columns[j].name, "unordered", ("absent", "present"), "presence")
     names = listing(columns[j].name for j in ticked)
     warn(f"Only one value is observed, so these are used as present or absent: {names}.")
-    return Table(values, tuple(columns))
+    return table.with_values(values, tuple(columns))
 
 
 def to_target(values: pd.Series, task: str | None = None) -> Target:

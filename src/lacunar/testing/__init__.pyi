@@ -4,5 +4,5 @@ from .contracts import replay as replay
 from .generators import frames as frames
 from .generators import labelled_tables as labelled_tables
 from .generators import tables as tables
-from .running import Check as Check
-from .running import ContractError as ContractError
+from .shrinking import Check as Check
+from .shrinking import ContractError as ContractError

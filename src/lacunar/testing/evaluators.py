@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
+from lacunar.amputation import Amputation
 from lacunar.arrays import Floats
 from lacunar.registry import choose, plugins
 from lacunar.strategies import (
@@ -19,7 +20,7 @@ from lacunar.strategies import (
     Scores,
     Trial,
 )
-from lacunar.tables import Amputation, Table, Target
+from lacunar.tables import Table, Target
 from lacunar.testing.properties import (
     Case,
     NothingToTest,

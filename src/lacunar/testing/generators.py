@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from lacunar.amputation import Amputation
 from lacunar.arrays import Floats
 from lacunar.seeding import generator
-from lacunar.tables import Amputation, Column, Table, Target, ampute_table, to_frame
-from lacunar.tables.amputation import MECHANISMS
+from lacunar.tables import Column, Table, Target, to_frame
 
 # From a standard normal column and the row's factor, which all columns and the target share.
 _NUMBERS: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -34,6 +34,7 @@ _CUTS = {
     "two levels": [0.3],
     "rare levels": [0, 1.5, 2, 99],  # The last level is declared and never occurs.
 }
+MECHANISMS = ("mcar", "mar", "mnar", "censor", "monotone", "block")
 SHAPES = (*_NUMBERS, *_CUTS)
 TARGETS = ("two classes", "three classes", "number")
 
@@ -67,7 +68,7 @@ def labelled_tables(
     table = Table(np.array([values for _, values in made]).T, tuple(c for c, _ in made))
     target = _target(draw(st.sampled_from(targets)), related("target"))
     amputation = Amputation(draw(st.sampled_from(mechanisms)), draw(st.sampled_from(rates)))
-    holed = ampute_table(table, amputation, generator(seed, "holes"), target)
+    holed = amputation.apply(table, generator(seed, "holes"), target)
     size = draw(st.integers(min_rows, max_rows))
     picks = draw(st.lists(st.integers(0, pool - 1), min_size=size, max_size=size))
     # Hypothesis favours zeros, which without the offset would make all rows the same.

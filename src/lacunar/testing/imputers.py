@@ -1,16 +1,17 @@
 """The contract of an imputer. It is called directly, so no guard of the host hides a fault."""
 
+import functools
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
 from lacunar.arrays import Floats
-from lacunar.imputation import rubin
 from lacunar.imputation.checks import invalid_codes
 from lacunar.imputation.model import View
 from lacunar.strategies import Draw, Imputer
 from lacunar.tables import Table
+from lacunar.testing.coverage import require_coverage, require_varying_draws
 from lacunar.testing.properties import (
     Case,
     NothingToTest,
@@ -21,11 +22,9 @@ from lacunar.testing.properties import (
     same,
     untouched,
 )
+from lacunar.testing.roles import BY_ROLE
 
 _TOLERANCE = 1e-6
-_SIMULATED_TABLES = 300
-# Three standard errors below 92.5%. Draws that ignore parameter uncertainty cover about 82%.
-_LEAST_COVERAGE = 0.88
 
 
 def properties(imputer: Imputer) -> Iterator[Property]:
@@ -45,6 +44,8 @@ def properties(imputer: Imputer) -> Iterator[Property]:
         yield Property(draws_vary, None, refusals_allowed=0)
     if traits.proper:
         yield Property(intervals_cover, None, refusals_allowed=0)
+    for role in sorted(traits.roles):
+        yield Property(BY_ROLE[role], None, refusals_allowed=0)
 
 
 def no_holes_left(imputer: Imputer, case: Case) -> None:
@@ -102,38 +103,16 @@ def order_equivariant(imputer: Imputer, case: Case) -> None:
 
 
 def draws_vary(imputer: Imputer) -> None:
-    table = _simulated(np.random.default_rng(0))
-    first, second = _completions(imputer, table, 2, np.random.default_rng(1))
-    other, _ = _completions(imputer, table, 2, np.random.default_rng(2))
-    require(not same(first, second), "It declares draws, but two imputations are the same.")
-    require(not same(first, other), "It declares draws, but two seeds give the same fills.")
+    require_varying_draws(functools.partial(_completions, imputer))
 
 
 def intervals_cover(imputer: Imputer) -> None:
-    """The least that proper draws must do: cover a mean when holes are completely at random."""
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(_SIMULATED_TABLES):
-        table = _simulated(rng)
-        column = np.array(_completions(imputer, table, 5, rng))[:, :, 1]
-        variances = column.var(axis=1, ddof=1) / table.n_rows
-        low, high = rubin(column.mean(axis=1), variances, table.n_rows - 1).interval()
-        covered += bool(low <= 0 <= high)
-    require(
-        covered >= _LEAST_COVERAGE * _SIMULATED_TABLES,
-        f"Its 95% intervals covered a mean in {covered} of {_SIMULATED_TABLES} tables. Draw the "
-        "model's parameters afresh for each imputation, or fit it to a bootstrap sample.",
-    )
+    remedy = "Draw the parameters afresh for each imputation, or fit it to a bootstrap sample."
+    require_coverage(functools.partial(_completions, imputer), remedy)
 
 
-def _simulated(rng: np.random.Generator) -> Table:
-    values = rng.normal(size=(200, 2))
-    values[:, 1] += 0.3 * values[:, 0]
-    values[rng.permutation(200)[:160], 1] = np.nan
-    return Table.of_numbers(values)
-
-
-def _completions(imputer: Imputer, table: Table, m: int, rng: np.random.Generator) -> list[Floats]:
-    return [np.array(draw.values) for draw in imputer.draws(table, m, rng)]
+def _completions(imputer: Imputer, table: Table, m: int, rng: np.random.Generator) -> Floats:
+    return np.array([np.array(draw.values)[:, 1] for draw in imputer.draws(table, m, rng)])
 
 
 def _shown(imputer: Imputer, case: Case) -> Table:

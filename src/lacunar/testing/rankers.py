@@ -7,7 +7,7 @@ import numpy as np
 
 from lacunar.arrays import Floats
 from lacunar.errors import DataError
-from lacunar.ranking import prepare
+from lacunar.ranking.preparation import prepare
 from lacunar.strategies import Ranker, Scores
 from lacunar.tables import Column, Encoding, Table, Target
 from lacunar.testing.generators import TARGETS

@@ -16,7 +16,8 @@ from lacunar.testing.properties import (
     same,
     untouched,
 )
-from lacunar.trees import FittedTree, TreeSettings, grow, raw_weights
+from lacunar.trees import FittedTree, TreeSettings, fit_tree
+from lacunar.trees.training import raw_weights
 
 _FULL_TREE = TreeSettings(min_split=2, min_leaf=1, cp=0, folds=0)
 _TOLERANCE = 1e-9
@@ -80,7 +81,7 @@ def rows_predicted_alone(handler: SplitHandler, case: Case) -> None:
 
 
 def _grow(handler: SplitHandler | None, case: Case) -> FittedTree:
-    return grow(case.table, case.target, handler, _FULL_TREE, case.rng())
+    return fit_tree(case.table, case.target, handler, _FULL_TREE, case.rng())
 
 
 def _weights(handler: SplitHandler, case: Case) -> list[Floats]:

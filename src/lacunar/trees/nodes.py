@@ -7,7 +7,7 @@ import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
-from lacunar.trees.contract import LEFT, Ragged, Sides, Stored
+from lacunar.strategies.splits import LEFT, Ragged, Sides, Stored
 
 
 @storable("tree-nodes")

@@ -1,6 +1,5 @@
 """A tree at the level of data frames: growing it, predicting with it and reading it."""
 
-import os
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,24 +9,20 @@ import pandas as pd
 
 from lacunar.arrays import Floats
 from lacunar.atomic import PathLike
+from lacunar.cores import n_workers
 from lacunar.errors import DataError, SettingsError, unknown, warn
 from lacunar.seeding import generator
 from lacunar.storage import save, storable
-from lacunar.tables import (
-    Conventions,
-    Table,
-    as_frame,
-    find_column,
-    match_rows,
-    split_target,
-    with_presence,
-)
+from lacunar.tables import Table
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.frames import as_frame, find_column, match_rows
 from lacunar.tables.series import times_of_day
-from lacunar.trees import outline
-from lacunar.trees.fitted import FittedTree
-from lacunar.trees.fitting import grow
-from lacunar.trees.paths import steps
+from lacunar.tables.targets import split_target, with_presence
+from lacunar.trees.explain import outline
+from lacunar.trees.explain.paths import steps
+from lacunar.trees.predict.fitted import FittedTree
 from lacunar.trees.settings import TreeSettings
+from lacunar.trees.training import fit_tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,11 +49,11 @@ def grow_tree(
     are those of `TreeSettings`: `criterion`, `min_split`, `min_leaf`, `max_depth`, `cp`, `folds`,
     `rule` and `priors`.
     """
-    chosen, threads = _settings(settings), _threads(jobs)
+    chosen, threads = _settings(settings), n_workers(jobs)
     frame, weights = _without_weights(as_frame(frame), weights, target)
     features, truth = split_target(frame, target, task, ignore)
     features = with_presence(features)
-    fitted = grow(features, truth, missing, chosen, generator(seed, "folds"), weights, threads)
+    fitted = fit_tree(features, truth, missing, chosen, generator(seed, "folds"), weights, threads)
     n_skipped = len(frame) - int(np.count_nonzero(truth.known))
     if n_skipped:
         warn(f"Skipped {outline.count_text(n_skipped)} without a value of {truth.column.name!r}.")
@@ -70,12 +65,6 @@ def _settings(given: dict[str, Any]) -> TreeSettings:
     if strangers := [name for name in given if name not in known]:
         raise unknown("tree setting", strangers[0], known)
     return TreeSettings(**given)
-
-
-def _threads(jobs: int) -> int:
-    if not isinstance(jobs, int | np.integer) or (jobs < 1 and jobs != -1):
-        raise SettingsError(f"jobs must be 1 or more, or -1 for one a core, not {jobs!r}.")
-    return (os.cpu_count() or 1) if jobs == -1 else int(jobs)
 
 
 def _without_weights(
@@ -201,7 +190,7 @@ class Tree:
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the tree, or of its top levels if it is large."""
-        from lacunar.trees.drawing import draw
+        from lacunar.trees.explain.drawing import draw
 
         return draw(self.fitted, self._title())
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 import lacunar
+from lacunar.amputation import Amputation
 from lacunar.errors import SettingsError
 from lacunar.registry import choose
 from lacunar.strategies import Ranker, RankerTraits, Sample, Score, Scores, Trial
-from lacunar.studies import plan_study, read_study
-from lacunar.tables import Amputation, Column, Table, Target
+from lacunar.studies.plan.planning import plan_study
+from lacunar.studies.plan.study_files import read_study
+from lacunar.tables import Column, Table, Target
 from lacunar_plugins.evaluators.discovery import Discovery
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lacunar
-from lacunar_plugins.evaluators.reconstruction import energy_distance
+from lacunar_plugins.metrics.fills import energy_distance
 
 
 def means(results):

@@ -9,10 +9,10 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from tests.benchmarks import simulate_coverage
 
 import lacunar
-from lacunar_plugins.imputers.chained.categories import Categories
-from lacunar_plugins.imputers.chained.kernels import match
-from lacunar_plugins.imputers.chained.likelihoods import Multinomial, Ordinal
-from lacunar_plugins.imputers.chained.support import beyond
+from lacunar_plugins.column_models.categories import Categories
+from lacunar_plugins.column_models.kernels import match
+from lacunar_plugins.column_models.likelihoods import Multinomial, Ordinal
+from lacunar_plugins.column_models.support import beyond
 
 
 def linear(rows=400, seed=0):
@@ -156,8 +156,8 @@ class TestSettings:
     @pytest.mark.parametrize(
         ("settings", "message"),
         [
-            ({"method": "pmm"}, "Unknown method 'pmm'.*'matching'"),
-            ({"method": {"y": "logistic"}}, "needs two levels.*'y'"),
+            ({"method": "pmm"}, "Unknown column model 'pmm'.*'matching'"),
+            ({"method": {"y": "logistic"}}, "does not suit column 'y', which holds numbers"),
             ({"method": {"w": "normal"}}, "Unknown column 'w'"),
             ({"predictors": {"y": "x"}}, "a list for each column"),
             ({"bounds": {"y": 0}}, "a pair for each column"),

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import lacunar
-from lacunar_plugins.imputers.equations.kernels import condition, cross_products, ridge
+from lacunar_plugins.column_models.ridge import solve_ridge
+from lacunar_plugins.numerics.kernels import cross_products
 
 FOREST = "forest(trees=10)"
 each_imputer = pytest.mark.parametrize("imputer", ["chained(m=1)", "regression", FOREST])
@@ -37,20 +38,11 @@ def test_ridge_is_least_squares_where_rows_abound():
     y = [1, 0.5, -0.5, 0] @ x + rng.normal(size=5000)
     noise = np.eye(4)
     for row in noise:
-        beta, variance, df = ridge(x @ x.T, (x @ y).astype(np.float32), y @ y, 5000, 0.0, row)
+        sums = x @ x.T, (x @ y).astype(np.float32), y @ y
+        beta, variance, df, row[:] = solve_ridge(*sums, 5000, 0.0, row)
     expected, (rss,), *_ = np.linalg.lstsq(x.T, y)
     np.testing.assert_allclose([*beta, variance, df], [*expected, rss / 4996, 4996], atol=1e-4)
     np.testing.assert_allclose(noise.T @ noise, np.linalg.inv(x @ x.T), atol=1e-7)
-
-
-def test_conditional_normal_matches_the_textbook_formula():
-    covariance = np.cov(np.random.default_rng(0).normal(size=(4, 9)))
-    x, spread = np.array([[np.nan, 1.0, np.nan, -2.0]]), np.zeros((4, 4))
-    condition(x, np.linalg.inv(covariance), np.empty(0), spread)
-    slopes = covariance[::2, 1::2] @ np.linalg.inv(covariance[1::2, 1::2])
-    np.testing.assert_allclose(x[0, ::2], slopes @ [1, -2])
-    left = covariance[::2, ::2] - slopes @ covariance[1::2, ::2]
-    np.testing.assert_allclose(spread[::2, ::2], np.tril(left))
 
 
 @each_imputer

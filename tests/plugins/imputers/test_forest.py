@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import lacunar
-from lacunar_plugins.imputers.equations.trees import Grower
+from lacunar_plugins.numerics.binned_trees import Grower
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def reference(name):
 
 
 def posterior_draws(chain, count):
-    model, draws = chain.estimate(1e-4, 1000).model, []
+    model, draws = chain.estimate(1e-4, 1000).model[0], []
     for _ in range(count):
         model, _ = chain.augment(model, 1)
         draws.append(np.concatenate([part.ravel() for part in parameters(model)]))
@@ -78,7 +78,7 @@ def related_categories(rows, columns, levels):
 @pytest.mark.parametrize("name", REFERENCES)
 def test_maximum_likelihood_agrees_with_mix(name):
     chain, recorded = reference(name)
-    for part, ours in zip(PARTS, parameters(chain.estimate(1e-11, 5000).model), strict=True):
+    for part, ours in zip(PARTS, parameters(chain.estimate(1e-11, 5000).model[0]), strict=True):
         np.testing.assert_allclose(ours, recorded["maximum_likelihood"][part], rtol=1e-5, atol=1e-8)
 
 
@@ -131,7 +131,7 @@ def test_em_steps_agree_with_a_naive_version(columns, rate):
     for _ in range(3):
         expected = naive_em_step(values, *expected)
     _, means, covariance = parameters(
-        chain_for(Table.of_numbers(values), ridge=0).estimate(0, 3).model
+        chain_for(Table.of_numbers(values), ridge=0).estimate(0, 3).model[0]
     )
     np.testing.assert_allclose(means[0], expected[0], atol=1e-6)
     np.testing.assert_allclose(covariance, expected[1], atol=1e-6)
@@ -139,14 +139,16 @@ def test_em_steps_agree_with_a_naive_version(columns, rate):
 
 def test_a_ridge_adds_rows_without_correlation():
     values = np.random.default_rng(0).normal(size=(30, 3)).cumsum(axis=1)
-    covariance = parameters(chain_for(Table.of_numbers(values), ridge=10).estimate(0, 2).model)[2]
+    covariance = parameters(chain_for(Table.of_numbers(values), ridge=10).estimate(0, 2).model[0])[
+        2
+    ]
     sample = np.cov(values.T, ddof=0)
     np.testing.assert_allclose(covariance, (30 * sample + 10 * np.diag(np.diag(sample))) / 40, 1e-6)
 
 
 def test_new_rows_are_drawn_from_their_conditional_law():
     chain, _ = reference("one-class")
-    model = chain.estimate(1e-6, 1000).model
+    model = chain.estimate(1e-6, 1000).model[0]
     shares, means, covariance = parameters(model)
     row, seen = np.array([np.nan, 7.0, np.nan, 10.1, np.nan, np.nan]), [0, 2]
     columns = to_table(pd.read_csv(DATA / "one-class.csv")).columns
@@ -168,7 +170,7 @@ def test_new_rows_are_drawn_from_their_conditional_law():
 def test_given_margins_match_the_closed_form():
     frame = related_categories(500, 3, 2).astype("category")
     chain = chain_for(to_table(frame), ridge=0, cells=[["c0", "c1"], ["c1", "c2"]])
-    found = chain.estimate(1e-10, 100).model.probabilities.reshape(2, 2, 2).T
+    found = chain.estimate(1e-10, 100).model[0].probabilities.reshape(2, 2, 2).T
     counts = frame.value_counts().sort_index().to_numpy().reshape(2, 2, 2)
     first, second = counts.sum(axis=2, keepdims=True), counts.sum(axis=0, keepdims=True)
     np.testing.assert_allclose(found, first * second / first.sum(axis=0, keepdims=True) / 500)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lacunar
-from lacunar_plugins.imputers.scaling import Scaling
+from lacunar_plugins.numerics.scaling import Scaling
 
 each_imputer = pytest.mark.parametrize("imputer", ["general-location", "svd", "knn"])
 
@@ -22,8 +22,8 @@ def holed():
 def test_centres_and_scales(holed, factor, shift):
     values = holed[["a", "b", "c"]].to_numpy()
     scaling = Scaling.fit(values * factor + shift)
-    np.testing.assert_allclose(scaling.centres, np.nanmean(values, axis=0) * factor + shift)
-    np.testing.assert_allclose(scaling.scales, np.nanstd(values, axis=0) * factor)
+    np.testing.assert_allclose(scaling.centre, np.nanmean(values, axis=0) * factor + shift)
+    np.testing.assert_allclose(scaling.scale, np.nanstd(values, axis=0) * factor)
 
 
 @each_imputer

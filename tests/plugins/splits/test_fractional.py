@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 
 import lacunar
-from lacunar.trees import descent, moves, rationing
+from lacunar.trees.grow import divided_rows, partitioning
+from lacunar.trees.predict import descent
 
 DATA = Path(__file__).parents[2] / "data" / "trees"
 
@@ -21,14 +22,16 @@ def test_rows_are_divided_as_j48_divides_them():
 
 def test_divided_rows_are_bounded_and_lose_no_weight(monkeypatch):
     frame = lacunar.ampute(lacunar.datasets.waveform(600), "mcar", rate=0.6, target="class")
-    sizes, summarise = [], moves.summarise
-    monkeypatch.setattr(moves, "summarise", lambda *a: sizes.append(a[0][-1]) or summarise(*a))
+    sizes, summarise = [], partitioning.summarise
+    monkeypatch.setattr(
+        partitioning, "summarise", lambda *a: sizes.append(a[0][-1]) or summarise(*a)
+    )
     lacunar.grow_tree(frame, "class", "fractional", cp=0, folds=0)
     unbounded = max(sizes)
     sizes.clear()
-    monkeypatch.setattr(rationing, "SPARE_CASES", 500)
+    monkeypatch.setattr(divided_rows, "SPARE_CASES", 500)
     nodes = lacunar.grow_tree(frame, "class", "fractional", cp=0, folds=0).nodes()
-    assert max(sizes) <= rationing.most_cases(600) < unbounded
+    assert max(sizes) <= divided_rows.most_cases(600) < unbounded
     np.testing.assert_allclose(nodes.query("leaf")["weight"].sum(), 600)
 
 

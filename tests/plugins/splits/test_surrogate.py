@@ -8,7 +8,7 @@ import pytest
 
 import lacunar
 from lacunar.tables import Column, Table, Target
-from lacunar.trees import TreeSettings, grow
+from lacunar.trees import TreeSettings, fit_tree
 
 DATA = Path(__file__).parents[2] / "data" / "trees"
 RECORDS = {path.stem: json.loads(path.read_text()) for path in sorted(DATA.glob("*.json"))}
@@ -25,7 +25,7 @@ def test_gives_rparts_recorded_answers(name, variant):
     table, new = (Table(rows[part, :-2], (*columns,)) for part in (trains, ~trains))
     weights = rows[trains, -1] if variant == "weights" else None
     whole, validated = (
-        grow(table, Target(rows[trains, -2], column), "surrogate", settings, IN_TURN, weights)
+        fit_tree(table, Target(rows[trains, -2], column), "surrogate", settings, IN_TURN, weights)
         for settings in (TreeSettings(folds=n, **answer["settings"]) for n in (0, 10))
     )
     np.testing.assert_allclose(whole.predict(new).ravel(), answer["predicted"], rtol=1e-8)

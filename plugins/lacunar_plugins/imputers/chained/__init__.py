@@ -28,9 +28,7 @@ class Chained(Imputer):
 
     name: ClassVar[str] = "chained"
 
-    method: str | Mapping[Any, str] | None = attrs.field(
-        default=None, validator=settings.check_method
-    )
+    method: Any = attrs.field(default=None, validator=settings.check_method)
     predictors: Mapping[Any, Sequence[Any]] | None = attrs.field(
         default=None, validator=settings.check_predictors
     )
@@ -44,7 +42,8 @@ class Chained(Imputer):
     @property
     def traits(self) -> ImputerTraits:
         # Not quite scale equivariant: in an identity, whole numbers are kept whole.
-        return ImputerTraits(categories=True, draws=True, proper=self.proper)
+        proper = self.proper and all(m.traits.proper for m in settings.models_of(self.method))
+        return ImputerTraits(categories=True, draws=True, proper=proper)
 
     def fit(self, table: Table, rng: np.random.Generator) -> FittedImputer:
         return next(self.draws(table, 1, rng)).model

@@ -8,24 +8,20 @@ from typing import Any
 import numpy as np
 
 from lacunar.arrays import Ints
-from lacunar.errors import SettingsError, unknown
+from lacunar.errors import SettingsError
+from lacunar.registry import choose, plugins
+from lacunar.strategies import ColumnModel
 from lacunar.tables import Column, Table
 
-METHODS = ("matching", "normal", "logistic", "multinomial", "ordinal", "leaves")
-_NEEDS = {
-    "matching": "numbers, ordered levels or two levels",
-    "normal": "numbers with more than two values",
-    "logistic": "two levels",
-    "multinomial": "levels",
-    "ordinal": "ordered levels or two levels",
-}
+
+def models_of(method: Any) -> list[ColumnModel]:
+    """Every column model that the setting names."""
+    named = method.values() if isinstance(method, Mapping) else [] if method is None else [method]
+    return [choose(each, ColumnModel).strategy for each in named]
 
 
 def check_method(instance: Any, field: Any, value: Any) -> None:
-    named = value.values() if isinstance(value, Mapping) else [] if value is None else [value]
-    for name in named:
-        if name not in METHODS:
-            raise unknown("method", name, METHODS)
+    models_of(value)
 
 
 def check_predictors(instance: Any, field: Any, value: Any) -> None:
@@ -47,17 +43,20 @@ def check_bounds(instance: Any, field: Any, value: Any) -> None:
         )
 
 
-def methods_for(table: Table, method: str | Mapping[Any, str] | None) -> dict[int, str]:
-    """The chosen methods by position. A lone name goes to every column that it suits."""
-    if isinstance(method, str):
-        return {j: method for j, column in enumerate(table.columns) if _suits(method, column)}
-    chosen = {_position(table, name): each for name, each in (method or {}).items()}
-    for j, each in chosen.items():
-        if not _suits(each, table.columns[j]):
-            suitable = ", ".join(name for name in METHODS if _suits(name, table.columns[j]))
+def methods_for(table: Table, method: Any) -> dict[int, ColumnModel]:
+    """The chosen models by position. A lone one goes to every column that it suits."""
+    models = models_of(method)
+    if not isinstance(method, Mapping):
+        return {j: m for m in models for j, column in enumerate(table.columns) if m.suits(column)}
+    chosen = {_position(table, name): model for name, model in zip(method, models, strict=True)}
+    for j, model in chosen.items():
+        if not model.suits(column := table.columns[j]):
+            classes = (entry.cls for entry in plugins().entries.values())
+            suitable = [c.name for c in classes if issubclass(c, ColumnModel) and _suits(c, column)]
+            held = f"{len(column.levels)} {column.kind} levels" if column.categorical else "numbers"
             raise SettingsError(
-                f"The method {each!r} needs {_NEEDS[each]}, which column {table.names[j]!r} "
-                f"does not hold. Choose from: {suitable}."
+                f"The method {model.describe()!r} does not suit column {column.name!r}, which "
+                f"holds {held}. Choose from: {', '.join(suitable)}."
             )
     return chosen
 
@@ -107,16 +106,11 @@ def _limit(column: Column, value: Any, default: float) -> float:
         ) from error
 
 
-def _suits(method: str, column: Column) -> bool:
-    ranked = column.kind == "ordered" or len(column.levels) == 2
-    return {
-        "matching": ranked or not column.categorical,
-        "normal": not column.categorical,
-        "logistic": len(column.levels) == 2,
-        "multinomial": column.categorical,
-        "ordinal": ranked,
-        "leaves": True,
-    }[method]
+def _suits(cls: type[ColumnModel], column: Column) -> bool:
+    try:
+        return cls().suits(column)
+    except TypeError:  # It has a setting without a default.
+        return False
 
 
 def _position(table: Table, name: Any) -> int:

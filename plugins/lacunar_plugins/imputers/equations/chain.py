@@ -12,8 +12,8 @@ from lacunar.strategies import Draw
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.equation import Equation, Fitted
 from lacunar_plugins.imputers.equations.identities import fill_jointly
-from lacunar_plugins.imputers.equations.plan import Plan, Planner
-from lacunar_plugins.imputers.equations.terms import at_most
+from lacunar_plugins.imputers.equations.plan import ChainPlan, Planner
+from lacunar_plugins.numerics.terms import at_most
 
 _SAMPLE_ROWS = 5000
 _KEPT_DONORS = (200, 2000)
@@ -28,7 +28,7 @@ class ChainModel:
     those are fitted when first needed, to a kept sample of completed training rows.
     """
 
-    plan: Plan
+    plan: ChainPlan
     fitted: dict[int, Fitted]
     sample: Floats
     seed: int
@@ -68,7 +68,7 @@ def run_chains(planner: Planner, table: Table, m: int, rng: np.random.Generator)
 
 
 def _train(
-    plan: Plan,
+    plan: ChainPlan,
     table: Table,
     values: Floats,
     earlier: dict[int, Fitted],
@@ -93,7 +93,7 @@ def _train(
     return {j: fitted for j, fitted in kept.items() if fitted}, trace
 
 
-def _start(plan: Plan, values: Floats, rng: np.random.Generator) -> Bools:
+def _start(plan: ChainPlan, values: Floats, rng: np.random.Generator) -> Bools:
     """Give every hole a first value, and return the holes that no identity determines.
 
     Values that already suit their row matter: two columns that nearly copy each other hardly
@@ -102,13 +102,13 @@ def _start(plan: Plan, values: Floats, rng: np.random.Generator) -> Bools:
     return fill_jointly(values, plan.start, plan.identities, rng if plan.draws else None)
 
 
-def _finish(plan: Plan, values: Floats, holes: Bools) -> None:
+def _finish(plan: ChainPlan, values: Floats, holes: Bools) -> None:
     for identity in plan.identities:
         identity.repair(values, holes)
 
 
 def _sweep(
-    plan: Plan,
+    plan: ChainPlan,
     values: Floats,
     holes: Bools,
     model: Callable[[Equation], Fitted],
@@ -124,7 +124,7 @@ def _sweep(
             stage.identity.settle(values, holes)
 
 
-def _record(values: Floats, holes: Bools, plan: Plan, step: Floats) -> None:
+def _record(values: Floats, holes: Bools, plan: ChainPlan, step: Floats) -> None:
     """The mean and SD of each column's fills."""
     step.fill(np.nan)
     for j in np.flatnonzero(holes.any(axis=1)).tolist():

@@ -1,44 +1,23 @@
 """One column's model: its predictors, and the method that is fitted to them."""
 
-from typing import Protocol
-
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Floats, Ints, chunks
 from lacunar.storage import storable
-from lacunar_plugins.imputers.equations.terms import Scaling, Singles, Terms, at_most
+from lacunar.strategies import ColumnMethod, FittedColumn
+from lacunar_plugins.numerics.scaling import Scaling
+from lacunar_plugins.numerics.terms import Singles, Terms, at_most
 
 _CELLS_FITTED = 1 << 24
 _FOLDS = 5
 _MAX_OUTCOMES = 8
 
 
-class Conditional(Protocol):
-    """A fitted method. `x` is a row of ones and then the terms, by rows."""
-
-    def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
-        """A value for each row, in the column's own units."""
-
-    def reduced(self, max_donors: int) -> "Conditional | None":
-        """What is worth keeping for new rows, or `None` if it cannot be made small."""
-
-
-class Method(Protocol):
-    @property
-    def max_rows(self) -> int:
-        """Beyond this many rows, each fit takes a fresh random sample, and fills go in turns."""
-
-    def fit(
-        self, x: Singles, y: Floats, rng: np.random.Generator, previous: Conditional | None
-    ) -> Conditional:
-        """`previous` is this column's fit from the sweep before, as a place to start."""
-
-
 @storable("equations-fitted")
 @attrs.frozen(eq=False)
 class Fitted:
-    conditional: Conditional
+    conditional: FittedColumn
     level_means: tuple[Singles, ...]
     """For each crowded predictor: outcomes by levels."""
 
@@ -52,7 +31,7 @@ class Fitted:
 class Equation:
     column: int
     n_levels: int
-    method: Method
+    method: ColumnMethod
     terms: Terms
     crowded: dict[int, int]
     """Predictors with too many levels for indicators, and their numbers of levels. Each level
@@ -85,9 +64,8 @@ class Equation:
     def fill(
         self, fitted: Fitted, values: Floats, rows: Ints, scaling: Scaling, rng: np.random.Generator
     ) -> None:
-        size = self._rows_at_once
-        for start in range(0, len(rows), size):
-            chunk = rows[start : start + size]
+        for some in chunks(len(rows), 1, self._rows_at_once):
+            chunk = rows[some]
             x = self.terms.gather(values, chunk, scaling)
             for j, means in zip(self.crowded, fitted.level_means, strict=True):
                 x = np.vstack([x, means.take(values[j, chunk].astype(np.int64), axis=1)])
@@ -100,7 +78,7 @@ class Equation:
     def _outcomes(self, y: Floats, scaling: Scaling) -> Floats:
         """The column as a few numbers. Many levels get arbitrary points, which keep them apart."""
         if not self.n_levels:
-            return scaling.standardise(y[None], np.array([self.column]))
+            return scaling.standardise_some(y[None], np.array([self.column]))
         points = np.eye(min(self.n_levels, _MAX_OUTCOMES + 1))[1:]
         if self.n_levels > _MAX_OUTCOMES + 1:
             points = np.random.default_rng(0).standard_normal((_MAX_OUTCOMES, self.n_levels))

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 import numpy as np
 
-from lacunar.arrays import Bools, Floats, Ints
+from lacunar.arrays import Bools, Floats, Ints, chunks
 from lacunar.errors import listing
 from lacunar.storage import storable
 from lacunar.strategies import Note
 from lacunar.tables import Table
 from lacunar_plugins.imputers.equations.identity_search import Relation, relations
-from lacunar_plugins.imputers.equations.joint import Block, JointNormal, inverse
-from lacunar_plugins.imputers.equations.terms import NUMBER, in_chunks
+from lacunar_plugins.numerics.joint_normal import JointNormal, TermBlock, inverse
+from lacunar_plugins.numerics.terms import CELLS_AT_ONCE, NUMBER
 
 Bounds = Mapping[int, tuple[float, float]]
 
@@ -97,7 +97,8 @@ class Identity:
     def _solve(self, values: Floats, holes: Bools, *, deducing: bool) -> None:
         from lacunar_plugins.imputers.equations.identity_kernels import solve
 
-        for rows in in_chunks(np.flatnonzero(holes.any(axis=0)), len(self.columns)):
+        holed = np.flatnonzero(holes.any(axis=0))
+        for rows in (holed[some] for some in chunks(len(holed), len(self.columns), CELLS_AT_ONCE)):
             where = np.ix_(self.columns, rows)
             cells, absent = values[where].T.copy(), holes[:, rows].T.copy()
             linear = self.weights, self.offsets, self.centre, self.scale, self.variances
@@ -175,7 +176,7 @@ def _linked(involved: Bools) -> Iterator[Bools]:
         yield group
 
 
-def _variances(block: Block, covariance: Floats, derived: Ints, joint: JointNormal) -> Floats:
+def _variances(block: TermBlock, covariance: Floats, derived: Ints, joint: JointNormal) -> Floats:
     """By column, the standardised variance given all the others that are not derived."""
     kept = ~np.isin(block.terms.columns, derived)
     columns = block.terms.columns[kept]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from lacunar.arrays import Bools, Floats, Ints
-from lacunar_plugins.imputers.equations.terms import Scaling, at_most
+from lacunar_plugins.numerics.scaling import Scaling
+from lacunar_plugins.numerics.terms import at_most
 
 Relation = tuple[Ints, Floats, float]
 """Columns, weights and a constant: standardised, the weighted columns sum to the constant."""
@@ -32,7 +33,7 @@ def relations(
     too few rows are complete to fit any weights, a plain sum can still be recognised.
     """
     scanned = at_most(_SCANNED_CELLS // len(columns), np.arange(values.shape[1]), _fixed())
-    x = scaling.standardise(values[np.ix_(columns, scanned)], columns)
+    x = scaling.standardise_some(values[np.ix_(columns, scanned)], columns)
     present = ~np.isnan(x)
     rounding = 4 * np.spacing(np.maximum(-scaling.low, scaling.high)) / scaling.scale
     tolerance = _TOLERANCE + rounding
@@ -107,7 +108,7 @@ def _plain_sums(x: Floats, depths: list[Ints], chosen: Ints, weights: Floats) ->
 def _fitted(values: Floats, scaling: Scaling, columns: Ints, tolerance: Floats) -> Relation | None:
     """The identity that gives the first column from the rest, if there is one."""
     rows = at_most(_CHECKED_ROWS, _holding(values, columns), _fixed())
-    x = scaling.standardise(values[np.ix_(columns, rows)], columns)
+    x = scaling.standardise_some(values[np.ix_(columns, rows)], columns)
     x -= x.mean(axis=1, keepdims=True)
     left, roots, right = np.linalg.svd(x[1:].T, full_matrices=False)
     rank = np.count_nonzero(roots > 1e-7 * max(roots[0], 1))

@@ -7,13 +7,14 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.storage import storable
-from lacunar.strategies import Note
-from lacunar.tables import Table
-from lacunar_plugins.imputers.equations.equation import Equation, Method
+from lacunar.strategies import ColumnMethod, Note
+from lacunar.tables import Encoding, Table
+from lacunar_plugins.imputers.equations.equation import Equation
 from lacunar_plugins.imputers.equations.identities import Bounds, Identity, find_identities
-from lacunar_plugins.imputers.equations.joint import JointNormal
-from lacunar_plugins.imputers.equations.neighbours import Neighbours
-from lacunar_plugins.imputers.equations.terms import Coding, Scaling
+from lacunar_plugins.numerics.joint_normal import JointNormal
+from lacunar_plugins.numerics.related_columns import RelatedColumns
+from lacunar_plugins.numerics.scaling import Scaling
+from lacunar_plugins.numerics.terms import MAX_INDICATED, Terms, model_encoding
 
 _START_ITERATIONS = 6
 _START_ROWS = 1000
@@ -31,7 +32,7 @@ class Stage:
 
 @storable("equations-plan")
 @attrs.frozen(eq=False)
-class Plan:
+class ChainPlan:
     start: JointNormal
     stages: tuple[Stage, ...]
     sweeps: int
@@ -50,7 +51,7 @@ class Plan:
 class Planner:
     """What an imputer wants of a chain. Columns are given by position."""
 
-    method: Callable[[int, int, JointNormal], Method]
+    method: Callable[[int, int, JointNormal], ColumnMethod]
     """A column, its number of terms and the starting model, to its method."""
     uses_trees: Callable[[int], bool]
     sweeps: int
@@ -58,14 +59,15 @@ class Planner:
     predictors: Mapping[int, Ints] = attrs.field(factory=dict)
     bounds: Bounds = attrs.field(factory=dict)
 
-    def plan(self, table: Table, values: Floats) -> tuple[Plan, tuple[Note, ...]]:
-        near = Neighbours(values, Coding.of(table), Scaling.of(table))
+    def plan(self, table: Table, values: Floats) -> tuple[ChainPlan, tuple[Note, ...]]:
+        near = RelatedColumns(values, model_encoding(table), Scaling.fit(table.values, median=True))
         start_rows = max(_START_ROWS, min(table.n_rows // 10, 20 * _START_ROWS))
         start = JointNormal.fit(near, table.n_levels, _START_ITERATIONS, start_rows)
         identities = find_identities(table, values, start, self.bounds, keep_whole=self.draws)
         notes = [identity.note(table) for identity in identities]
-        widths = near.coding.widths.copy()
-        widths[list(near.coding.crowded)] = 1
+        usual = near.encoding, _crowded(near.encoding, MAX_INDICATED)
+        widths = near.encoding.widths.copy()
+        widths[usual[1]] = 1
         limit = None
         if widths.sum() > np.clip(table.n_rows // 2, 64, 256):
             limit = int(np.clip(table.n_rows // 8, 32, 96))
@@ -75,13 +77,14 @@ class Planner:
                     f"those most correlated with it, up to about {limit} terms."
                 )
             )
-        for_trees = Coding.of(table, _MAX_INDICATED_IN_TREES)
+        fewer = model_encoding(table, _MAX_INDICATED_IN_TREES)
+        for_trees = fewer, _crowded(fewer, _MAX_INDICATED_IN_TREES)
 
         def equation(j: int, barred: Ints) -> Equation:
-            coding = for_trees if self.uses_trees(j) else near.coding
-            chosen = self._predictors(j, barred, near, limit)
-            crowded = {k: int(table.n_levels[k]) for k in sorted(coding.crowded) if k in chosen}
-            terms = coding.terms(chosen[~np.isin(chosen, list(crowded))] if crowded else chosen)
+            encoding, too_many = for_trees if self.uses_trees(j) else usual
+            chosen = self._predictors(j, barred, near, limit, table.position_of("target"))
+            crowded = {k: int(table.n_levels[k]) for k in too_many if k in chosen}
+            terms = Terms.of(encoding, chosen[~np.isin(chosen, too_many)] if crowded else chosen)
             method = self.method(j, len(terms) + len(crowded), start)
             return Equation(j, int(table.n_levels[j]), method, terms, crowded)
 
@@ -92,15 +95,23 @@ class Planner:
             for identity in identities
         ]
         stages.append(Stage(tuple(equation(j, none) for j in range(len(widths)) if j not in tied)))
-        return Plan(start, tuple(stages), self.sweeps, self.draws), tuple(notes)
+        return ChainPlan(start, tuple(stages), self.sweeps, self.draws), tuple(notes)
 
-    def _predictors(self, j: int, barred: Ints, near: Neighbours, limit: int | None) -> Ints:
+    def _predictors(
+        self, j: int, barred: Ints, near: RelatedColumns, limit: int | None, target: int | None
+    ) -> Ints:
         """Columns derived from this one are barred: they would only hand back its last fill."""
         allowed = np.full(len(near.values), j not in self.predictors and limit is None)
         if j in self.predictors:
             allowed[self.predictors[j]] = True
         elif limit is not None:
             allowed[near.nearest(j, limit)] = True
-            allowed[-1] = True  # A target comes last, and no analysis is valid without it.
+            if target is not None:  # No analysis is valid without it.
+                allowed[target] = True
         allowed[barred] = allowed[j] = False
         return np.flatnonzero(allowed)
+
+
+def _crowded(encoding: Encoding, most: int) -> list[int]:
+    """The columns with too many levels to give each an indicator."""
+    return [j for j in encoding.indicated if len(encoding.columns[j].levels) > most]

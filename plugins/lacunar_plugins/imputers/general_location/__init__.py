@@ -93,21 +93,26 @@ class GeneralLocation(Imputer):
         self, table: Table, m: int, rng: np.random.Generator
     ) -> tuple[list[tuple[LocationModel, Floats | None]], list[Note]]:
         from lacunar_plugins.imputers.general_location.chain import Chain
-        from lacunar_plugins.imputers.general_location.choosing import choose_posterior
+        from lacunar_plugins.imputers.general_location.choosing import (
+            Restrictions,
+            choose_posterior,
+        )
 
-        posterior, notes = choose_posterior(table, self)
+        posterior, notes = choose_posterior(
+            table, Restrictions(self.cells, self.means, self.ridge, self.zeros, self.max_cells)
+        )
         chain = Chain(table, posterior, rng)
         estimate = self._estimate(chain)
         ending = "converged in" if estimate.converged else "was stopped after"
         said = f"EM {ending} {estimate.iterations:,} iterations"
         if self.parameters == "em":
             note = Note(f"{said}; every imputation uses its estimate.", not estimate.converged)
-            return [(estimate.model, None)] * m, [*notes, note]
+            return [(estimate.model[0], None)] * m, [*notes, note]
 
         steps = self._steps(table, estimate)
         notes.append(Note(f"{said}; imputations are {steps:,} steps of data augmentation apart."))
         models: list[tuple[LocationModel, Floats | None]] = []
-        model = estimate.model
+        model = estimate.model[0]
         for _ in range(m):
             model, fills = chain.augment(model, steps)
             models.append((model, model.layout.trace(fills, table.holes)))

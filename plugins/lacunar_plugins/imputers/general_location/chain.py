@@ -1,25 +1,17 @@
 """EM and data augmentation on a training table."""
 
-import math
-
-import attrs
 import numpy as np
 
 from lacunar.arrays import Floats
+from lacunar.em import EmResult, run_em
 from lacunar.tables import Table
-from lacunar_plugins.imputers.general_location.kernels import complete
 from lacunar_plugins.imputers.general_location.model import LocationModel
 from lacunar_plugins.imputers.general_location.posterior import Posterior
-from lacunar_plugins.imputers.general_location.records import DRAW, EXPECT, Totals
+from lacunar_plugins.numerics.conditional_normal import complete, randomness
+from lacunar_plugins.numerics.normal_arrays import DRAW, EXPECT, Totals
 
-
-@attrs.frozen(eq=False)
-class Estimate:
-    model: LocationModel
-    iterations: int
-    converged: bool
-    rate: float
-    """By how much EM's steps shrank at the end: the largest fraction of missing information."""
+Estimate = EmResult[tuple[LocationModel, Floats]]
+"""With the model, its covariance."""
 
 
 class Chain:
@@ -31,25 +23,19 @@ class Chain:
         self.settled = layout.no_totals()
         for rows in layout.pieces(np.flatnonzero(~holed)):
             block = layout.block(table, rows)[1]
-            complete(block, layout.shape, posterior.start().law, EXPECT, rng, self.settled)
+            complete(block, layout.shape, posterior.start().law, EXPECT, self.settled)
         self.blocks = [
             layout.block(table, rows)[1] for rows in layout.pieces(np.flatnonzero(holed))
         ]
 
     def estimate(self, tolerance: float, max_iterations: int) -> Estimate:
         """Run EM until no probability, standardised mean or covariance moves by `tolerance`."""
-        model = self.posterior.start()
-        before, last_move, rate = np.zeros(1), math.inf, 0.0
-        for iteration in range(1, max_iterations + 1):
-            self.posterior = self.posterior.tuned_to(model)
-            model, covariance = self.posterior.maximise(self._totals(model, EXPECT), model)
-            after = np.concatenate([model.probabilities, model.means.ravel(), covariance.ravel()])
-            change, before = after - before, after
-            move = math.sqrt(change @ change)
-            rate, last_move = move / last_move, move
-            if np.abs(change).max() <= tolerance:
-                return Estimate(model, iteration, True, rate)
-        return Estimate(model, max_iterations, False, rate)
+        start = self.posterior.start(), np.diag(self.posterior.layout.variances)
+        return run_em(self._step, start, _parameters, tolerance, max_iterations)
+
+    def _step(self, last: tuple[LocationModel, Floats]) -> tuple[LocationModel, Floats]:
+        self.posterior = self.posterior.tuned_to(model := last[0])
+        return self.posterior.maximise(self._totals(model, EXPECT), model)
 
     def augment(self, model: LocationModel, steps: int) -> tuple[LocationModel, Floats]:
         """The parameters after some steps, and each step's `Totals.fills`."""
@@ -62,5 +48,11 @@ class Chain:
     def _totals(self, model: LocationModel, mode: int) -> Totals:
         totals = Totals(*map(np.ndarray.copy, self.settled))
         for block in self.blocks:
-            complete(block, model.layout.shape, model.law, mode, self.rng, totals)
+            draws = () if mode == EXPECT else randomness(block, self.rng)
+            complete(block, model.layout.shape, model.law, mode, totals, *draws)
         return totals
+
+
+def _parameters(estimate: tuple[LocationModel, Floats]) -> Floats:
+    model, covariance = estimate
+    return np.concatenate([model.probabilities, model.means.ravel(), covariance.ravel()])

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,9 @@ from lacunar.arrays import Bools, Floats, Ints
 from lacunar.errors import listing
 from lacunar.strategies import Note
 from lacunar.tables import Table
-from lacunar_plugins.imputers.general_location.kernels import MOST_HOLES_IN_LANES
-from lacunar_plugins.imputers.general_location.layout import Indicators, Layout
+from lacunar_plugins.imputers.general_location.column_plan import ColumnPlan, Indicators
 from lacunar_plugins.imputers.general_location.posterior import Posterior
-
-if TYPE_CHECKING:
-    from lacunar_plugins.imputers.general_location import GeneralLocation
+from lacunar_plugins.numerics.conditional_normal import MOST_HOLES_IN_LANES
 
 MAX_NORMAL_COLUMNS = 2000
 MAX_WORK = 3e10
@@ -32,7 +30,17 @@ _CELL_PRIOR_ROWS = 4.0
 _LEAST_RIDGE_A_ROW = 1e-9
 
 
-def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posterior, list[Note]]:
+class Restrictions(NamedTuple):
+    """The imputer's settings that shape the model."""
+
+    cells: str | tuple[tuple[str, ...], ...]
+    means: str
+    ridge: float | None
+    zeros: tuple[dict[str, Hashable], ...]
+    max_cells: int
+
+
+def choose_posterior(table: Table, settings: Restrictions) -> tuple[Posterior, list[Note]]:
     """Settle whatever the settings leave open, and say what was chosen."""
     layout = _layout(table, settings)
     _check_work(table, layout)
@@ -73,7 +81,7 @@ def choose_posterior(table: Table, settings: "GeneralLocation") -> tuple[Posteri
     return posterior, [*_describe(table, posterior, cells_said), *notes]
 
 
-def _layout(table: Table, settings: "GeneralLocation") -> Layout:
+def _layout(table: Table, settings: Restrictions) -> ColumnPlan:
     categorical = np.flatnonzero(table.n_levels).tolist()
     named = _named_columns(table, settings)
     crossed = named if settings.cells == "auto" else categorical
@@ -98,10 +106,10 @@ def _layout(table: Table, settings: "GeneralLocation") -> Layout:
             f"general-location keeps a covariance for at most {MAX_NORMAL_COLUMNS:,} columns, and "
             f"this table needs {p:,}. Use the imputer 'svd', or fewer columns."
         )
-    return Layout.fit(table, np.array(sorted(crossed), dtype=np.int64), indicators)
+    return ColumnPlan.fit(table, np.array(sorted(crossed), dtype=np.int64), indicators)
 
 
-def _check_work(table: Table, layout: Layout) -> None:
+def _check_work(table: Table, layout: ColumnPlan) -> None:
     """Each step solves one system for each row, at a cost of the cube of its number of holes."""
     if len(layout.sources) <= MOST_HOLES_IN_LANES:
         return
@@ -114,7 +122,7 @@ def _check_work(table: Table, layout: Layout) -> None:
         )
 
 
-def _named_columns(table: Table, settings: "GeneralLocation") -> list[int]:
+def _named_columns(table: Table, settings: Restrictions) -> list[int]:
     margins = () if isinstance(settings.cells, str) else settings.cells
     named = sorted({table.position(name) for each in (*settings.zeros, *margins) for name in each})
     if numeric := [table.names[j] for j in named if not table.n_levels[j]]:
@@ -140,15 +148,19 @@ def _supportable(table: Table, categorical: list[int], named: list[int], limit: 
     if fits(categorical, limit):
         return categorical
     crossed = list(named)
-    # Among equals the last comes first, as that is where a target stands.
-    for j in sorted(set(categorical) - set(named), key=lambda j: (table.n_levels[j], -j)):
+    # Among equals the target comes first. Names settle the rest, whatever the columns' order.
+    ranks = {
+        j: (table.n_levels[j], j != table.position_of("target"), table.names[j])
+        for j in categorical
+    }
+    for j in sorted(set(categorical) - set(named), key=ranks.__getitem__):
         if fits([*crossed, j], min(limit, _CELLS_BESIDE_INDICATORS)):
             crossed.append(j)
     return crossed
 
 
 def _possible_cells(
-    table: Table, layout: Layout, settings: "GeneralLocation"
+    table: Table, layout: ColumnPlan, settings: Restrictions
 ) -> tuple[Bools, list[Note]]:
     possible, notes = np.ones(layout.n_cells, dtype=bool), []
     for zero in settings.zeros:
@@ -174,7 +186,7 @@ def _possible_cells(
 
 
 def _margins(
-    table: Table, layout: Layout, cells: str | tuple[tuple[str, ...], ...]
+    table: Table, layout: ColumnPlan, cells: str | tuple[tuple[str, ...], ...]
 ) -> tuple[list[tuple[int, ...]], str]:
     """The log-linear model's margins, by position among the cell columns, and its name."""
     everything = range(len(layout.crossed))
@@ -189,7 +201,7 @@ def _margins(
     return list(itertools.combinations(everything, order)), cells
 
 
-def _slots(layout: Layout, margins: list[tuple[int, ...]]) -> Ints | None:
+def _slots(layout: ColumnPlan, margins: list[tuple[int, ...]]) -> Ints | None:
     if not margins or any(len(margin) == len(layout.levels) for margin in margins):
         return None
     codes, slots, taken = layout.codes(np.arange(layout.n_cells)).T, [], 0
@@ -199,7 +211,7 @@ def _slots(layout: Layout, margins: list[tuple[int, ...]]) -> Ints | None:
     return np.array(slots, dtype=np.int64)
 
 
-def _cell_counts(table: Table, layout: Layout) -> tuple[Floats, Ints]:
+def _cell_counts(table: Table, layout: ColumnPlan) -> tuple[Floats, Ints]:
     """Among rows whose cell is known: the observed values by cell and column, and the rows."""
     cells, unknown = layout.cells(table.values)
     cells[unknown > 0] = layout.n_cells
@@ -211,21 +223,21 @@ def _cell_counts(table: Table, layout: Layout) -> tuple[Floats, Ints]:
     return observed.T[:-1], sizes[:-1]
 
 
-def _own_means(layout: Layout, observed: Floats, sizes: Ints, means: str) -> bool:
+def _own_means(layout: ColumnPlan, observed: Floats, sizes: Ints, means: str) -> bool:
     if len(layout.crossed) <= 1 or not len(layout.sources) or means == "cells":
         return True
     in_thin_cells = sizes[observed.min(axis=1) < _ROWS_A_CELL].sum()
     return means == "auto" and bool(in_thin_cells < _SHARE_IN_THIN_CELLS * sizes.sum())
 
 
-def _main_effects(layout: Layout) -> Floats:
+def _main_effects(layout: ColumnPlan) -> Floats:
     """An intercept and an effect for every level, so that the ridge favours no reference."""
     codes = layout.codes(np.arange(layout.n_cells))
     effects = [codes[:, [c]] == np.arange(count) for c, count in enumerate(layout.levels)]
     return np.hstack([np.ones((layout.n_cells, 1)), *effects])
 
 
-def _ridge(table: Table, layout: Layout) -> float:
+def _ridge(table: Table, layout: ColumnPlan) -> float:
     """A weight that grows with columns per observed pair, and fades as complete rows mount."""
     p, holes = max(len(layout.sources), 1), table.holes[:, np.unique(layout.sources)]
     pairs = table.n_rows * (1 - np.count_nonzero(holes) / max(holes.size, 1)) ** 2

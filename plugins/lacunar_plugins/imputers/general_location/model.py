@@ -8,8 +8,8 @@ import numpy as np
 from lacunar.arrays import Floats
 from lacunar.storage import storable
 from lacunar.tables import Table
-from lacunar_plugins.imputers.general_location.layout import Layout
-from lacunar_plugins.imputers.general_location.records import FILL, Law, Shape
+from lacunar_plugins.imputers.general_location.column_plan import ColumnPlan
+from lacunar_plugins.numerics.normal_arrays import FILL, Law, Shape
 
 # Not minus infinity, so that a new row that fits no possible cell is still filled.
 _LOG_OF_IMPOSSIBLE = -1e300
@@ -22,7 +22,7 @@ _LEAST_OF_OBSERVED_SHARE = 0.25
 class LocationModel:
     """The parameters, for the standardised normal columns of `layout`."""
 
-    layout: Layout
+    layout: ColumnPlan
     probabilities: Floats
     """(cells,)"""
     means: Floats
@@ -43,12 +43,14 @@ class LocationModel:
 
     def fill_into(self, values: Floats, table: Table, rng: np.random.Generator) -> Floats:
         """Draw the table's holes into `values`, which holds its observed cells already."""
-        from lacunar_plugins.imputers.general_location.kernels import complete
+        from lacunar_plugins.numerics.conditional_normal import complete, randomness
 
         layout = self.layout
         for piece in layout.pieces(np.flatnonzero(table.holes.any(axis=1))):
             rows, block = layout.block(table, piece)
-            complete(block, self._shape, self.law, FILL, rng, layout.no_totals())
+            complete(
+                block, self._shape, self.law, FILL, layout.no_totals(), *randomness(block, rng)
+            )
             places = np.flatnonzero(table.holes.T.take(rows, axis=1))
             columns, within = np.divmod(places, len(rows))
             values[rows[within], columns] = layout.restore(block, rng).T.take(places)

@@ -10,10 +10,10 @@ from scipy.linalg.lapack import dpotrf
 
 from lacunar import DataError
 from lacunar.arrays import Bools, Floats, Ints
-from lacunar_plugins.imputers.general_location.kernels import scale_to_margins
-from lacunar_plugins.imputers.general_location.layout import Layout
+from lacunar_plugins.imputers.general_location.column_plan import ColumnPlan
 from lacunar_plugins.imputers.general_location.model import LocationModel
-from lacunar_plugins.imputers.general_location.records import Totals
+from lacunar_plugins.numerics.conditional_normal import scale_to_margins
+from lacunar_plugins.numerics.normal_arrays import Totals
 
 _FITTING_CYCLES = 3
 # Proportional fitting can never revive a margin that has underflowed to zero.
@@ -25,7 +25,7 @@ _LEAST_RESIDUAL_SD = 1e-6
 class Posterior:
     """A model's restrictions and its conjugate prior (Schafer 1997, sections 9.2 and 9.3)."""
 
-    layout: Layout
+    layout: ColumnPlan
     slots: Ints | None
     """(margins, cells): each cell's place in each log-linear margin. `None` is saturated."""
     cell_prior: Floats

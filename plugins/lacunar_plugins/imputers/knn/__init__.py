@@ -9,7 +9,7 @@ import numpy as np
 from lacunar import hookimpl
 from lacunar.strategies import Draw, Imputer, ImputerTraits, Note, one_of, whole
 from lacunar.tables import Table
-from lacunar_plugins.imputers.knn.model import Metric, Neighbours
+from lacunar_plugins.imputers.knn.model import Distance, Neighbours
 from lacunar_plugins.imputers.mean import Mean
 
 
@@ -39,7 +39,7 @@ class Knn(Imputer):
             donors = table.take(rng.choice(table.n_rows, self.max_donors, replace=False))
         return Neighbours(
             donors=np.array(donors.values, order="C"),
-            metric=Metric.fit(table),
+            metric=Distance.fit(table),
             ordered=np.array([column.kind == "ordered" for column in table.columns]),
             fallback=Mean().fit(table, rng),
             k=self.k,

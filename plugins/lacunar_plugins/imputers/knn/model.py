@@ -6,18 +6,18 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from lacunar.arrays import Bools, Floats
+from lacunar.arrays import Bools, Floats, chunks
 from lacunar.storage import storable
 from lacunar.tables import Table
 from lacunar_plugins.imputers.constants import Constants
-from lacunar_plugins.imputers.scaling import Scaling, spans
+from lacunar_plugins.numerics.scaling import Scaling
 
 _LEAST_ROWS_AT_ONCE = 16
 
 
 @storable("knn-metric")
 @attrs.frozen(eq=False)
-class Metric:
+class Distance:
     """Scales each column so that two random rows differ in it by a mean square of 2."""
 
     scaling: Scaling
@@ -25,14 +25,14 @@ class Metric:
     """The square that any two unordered levels differ by; infinite for other columns."""
 
     @classmethod
-    def fit(cls, table: Table) -> "Metric":
+    def fit(cls, table: Table) -> "Distance":
         scaling, caps = Scaling.fit(table.values), np.full(table.n_columns, np.inf)
         for j, column in enumerate(table.columns):
             if column.kind == "unordered":
                 counts = np.bincount(table.observed(j).astype(np.int64))
                 caps[j] = 2 / (1 - counts @ counts / counts.sum() ** 2)
                 # Neighbouring codes lie beyond the cap, so every mismatch counts the same.
-                scaling.scales[j] = 0.5 / np.sqrt(caps[j])
+                scaling.scale[j] = 0.5 / np.sqrt(caps[j])
         return cls(scaling, caps)
 
     def place(self, values: Floats) -> NDArray[np.float32]:
@@ -44,7 +44,7 @@ class Metric:
 class Neighbours:
     donors: Floats
     """(donors, columns), with their holes."""
-    metric: Metric
+    metric: Distance
     ordered: Bools
     fallback: Constants
     """For a hole whose row shares no column with any donor."""
@@ -61,7 +61,7 @@ class Neighbours:
             np.empty((p, min(self.k, n)), np.float32), np.empty(p, np.int64),
             np.empty(n, np.int64), np.empty(table.n_levels.max()),
         )  # fmt: skip
-        for span in spans(len(holed), n, _LEAST_ROWS_AT_ONCE):
+        for span in chunks(len(holed), n, least=_LEAST_ROWS_AT_ONCE):
             rows = np.ascontiguousarray(values[holed[span]])
             distances = np.empty((len(rows), n), np.float32)
             measure(self.metric.place(rows), self._places, caps, distances, shared)

@@ -9,8 +9,8 @@ import numpy as np
 from lacunar import hookimpl
 from lacunar.strategies import Draw, Imputer, ImputerTraits, Note, whole
 from lacunar.tables import Encoding, Table
-from lacunar_plugins.imputers.scaling import Scaling
 from lacunar_plugins.imputers.svd.model import LowRankModel, row_blocks
+from lacunar_plugins.numerics.scaling import Scaling
 
 
 @attrs.frozen(kw_only=True)
@@ -30,14 +30,14 @@ class Svd(Imputer):
     """The number of components beside the column means. By default, chosen on held-out cells."""
 
     def fit(self, table: Table, rng: np.random.Generator) -> LowRankModel:
-        from lacunar_plugins.imputers.svd.cells import Cells
+        from lacunar_plugins.imputers.svd.cells import ObservedCells
         from lacunar_plugins.imputers.svd.ranks import MOST_CHOSEN, choose_rank, fit_rank
 
         encoding = Encoding.fit(table)
         encoded = encoding.encode(table)
         scaling = Scaling.fit(encoded.values)
         blocks = [scaling.zero_filled(encoded.values[span]) for span in row_blocks(encoded)]
-        cells = Cells([values for values, _ in blocks], [seen for _, seen in blocks])
+        cells = ObservedCells([values for values, _ in blocks], [seen for _, seen in blocks])
         most = min(max(min(encoded.values.shape) - 1, 1), self.rank or MOST_CHOSEN)
         if self.rank:
             return LowRankModel(encoding, scaling, fit_rank(cells, most, rng))

@@ -7,7 +7,7 @@ estimated too. That is variational Bayesian PCA (Ilin and Raiko 2010).
 import numpy as np
 
 from lacunar.arrays import Floats
-from lacunar_plugins.imputers.svd.cells import Cells
+from lacunar_plugins.imputers.svd.cells import ObservedCells
 from lacunar_plugins.imputers.svd.kernels import solve
 from lacunar_plugins.imputers.svd.model import Components
 from lacunar_plugins.imputers.svd.triangles import triangle
@@ -15,7 +15,9 @@ from lacunar_plugins.imputers.svd.triangles import triangle
 _LEAST_NOISE = 1e-9
 
 
-def refine(cells: Cells, components: Components, tolerance: float, iterations: int) -> Components:
+def refine(
+    cells: ObservedCells, components: Components, tolerance: float, iterations: int
+) -> Components:
     """Iterate until the columns' residual variances change by less than a share `tolerance`."""
     for _ in range(iterations):
         last, components = components, _step(cells, components)
@@ -24,7 +26,7 @@ def refine(cells: Cells, components: Components, tolerance: float, iterations: i
     return components
 
 
-def _step(cells: Cells, last: Components) -> Components:
+def _step(cells: ObservedCells, last: Components) -> Components:
     size, shape = last.rank + 1, triangle(last.rank + 1)
     systems = np.zeros((len(shape.rows) + size + 1, len(last.noise)))
     moments, loadings = systems[: -size - 1], systems[-size - 1 : -1]

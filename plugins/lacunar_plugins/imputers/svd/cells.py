@@ -24,7 +24,7 @@ def _total(parts: Iterable[Floats]) -> Floats:
 
 
 @attrs.frozen(eq=False)
-class Cells:
+class ObservedCells:
     """Standardised values in blocks of (columns, rows), with zeros for holes."""
 
     values: list[Floats]
@@ -47,10 +47,10 @@ class Cells:
     def squares(self) -> Floats:
         return _total(np.vecdot(values, values) for values in self.values)
 
-    def thinned(self, rows: int) -> "Cells":
+    def thinned(self, rows: int) -> "ObservedCells":
         """Evenly spaced blocks with about this many rows, unless a column would have too few."""
         step = max(1, self.n_rows // rows)
-        sample = Cells(self.values[::step], self.seen[::step]) if step > 1 else self
+        sample = ObservedCells(self.values[::step], self.seen[::step]) if step > 1 else self
         return sample if sample.counts.min() >= _LEAST_VALUES_IN_SAMPLE else self
 
     def noise(self, residual_squares: Floats) -> Floats:
@@ -74,10 +74,10 @@ class HeldOut:
 
     places: list[Ints]
     values: list[Floats]
-    rest: Cells
+    rest: ObservedCells
 
     @classmethod
-    def take(cls, cells: Cells, sources: Ints, rng: np.random.Generator) -> "HeldOut":
+    def take(cls, cells: ObservedCells, sources: Ints, rng: np.random.Generator) -> "HeldOut":
         """Hide cells in place. A category's indicators go together, or each would give it away."""
         n_sources, spared = sources[-1] + 1, cells.counts[:, None] < _LEAST_VALUES_TO_SHARE
         share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / (cells.n_rows * n_sources))
@@ -90,7 +90,7 @@ class HeldOut:
             all_values.append(values.take(places))
             values.put(places, 0.0)
             seen.put(places, False)
-        return cls(all_places, all_values, Cells(cells.values, cells.seen))
+        return cls(all_places, all_values, ObservedCells(cells.values, cells.seen))
 
     def put_back(self) -> None:
         for block, places in enumerate(self.places):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats
+from lacunar.arrays import Floats, chunks
 from lacunar.storage import storable
 from lacunar.tables import Encoding, Table
-from lacunar_plugins.imputers.scaling import Scaling, spans
 from lacunar_plugins.imputers.svd.triangles import triangle
+from lacunar_plugins.numerics.scaling import Scaling
 
 _LEAST_ROWS_IN_BLOCK = 256
 # However few its columns, a row's system takes some room.
@@ -74,4 +74,4 @@ class LowRankModel:
 
 
 def row_blocks(table: Table) -> Iterator[slice]:
-    return spans(table.n_rows, max(table.n_columns, _LEAST_WIDTH), _LEAST_ROWS_IN_BLOCK)
+    return chunks(table.n_rows, max(table.n_columns, _LEAST_WIDTH), least=_LEAST_ROWS_IN_BLOCK)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar_plugins.imputers.svd.alternating import refine
-from lacunar_plugins.imputers.svd.cells import Cells, HeldOut
+from lacunar_plugins.imputers.svd.cells import HeldOut, ObservedCells
 from lacunar_plugins.imputers.svd.model import Components
 from lacunar_plugins.imputers.svd.triangles import triangle
 
@@ -22,13 +22,15 @@ _COLUMNS_TO_TRUST_SPECTRUM = 8
 _POWER_STEPS, _SPARE_DIRECTIONS = 3, 8
 
 
-def fit_rank(cells: Cells, rank: int, rng: np.random.Generator) -> Components:
+def fit_rank(cells: ObservedCells, rank: int, rng: np.random.Generator) -> Components:
     start = _no_components(cells)
     loadings, _ = _proposals(cells, start, rank, rng)
     return refine(cells, _extended(start, loadings), *_FINAL)
 
 
-def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator) -> Components:
+def choose_rank(
+    cells: ObservedCells, most: int, sources: Ints, rng: np.random.Generator
+) -> Components:
     """Add components in growing batches for as long as they predict held-out cells better."""
     held = HeldOut.take(cells.thinned(_ROWS_TO_CHOOSE_ON), sources, rng)
     best, least_error = _no_components(cells), math.inf
@@ -49,13 +51,13 @@ def choose_rank(cells: Cells, most: int, sources: Ints, rng: np.random.Generator
     return _pruned(refine(cells, best, *_FINAL))
 
 
-def _no_components(cells: Cells) -> Components:
+def _no_components(cells: ObservedCells) -> Components:
     p = len(cells.counts)
     return Components(np.zeros((1, p)), np.zeros((1, p)), cells.noise(cells.counts))
 
 
 def _proposals(
-    cells: Cells, last: Components, count: int, rng: np.random.Generator
+    cells: ObservedCells, last: Components, count: int, rng: np.random.Generator
 ) -> tuple[Floats, int]:
     """Loadings for further components, best first, and how many stand clear of the noise."""
     residuals = cells.values

@@ -12,8 +12,8 @@ from lacunar_plugins.rankers.columns import Encoded
 from lacunar_plugins.rankers.comparisons import Contrast, as_scores, by_evidence
 from lacunar_plugins.rankers.debiased_t.adjustment import adjusted
 from lacunar_plugins.rankers.debiased_t.search import SHORTLIST, find_helpers
-from lacunar_plugins.rankers.guards import Shape, guarded
-from lacunar_plugins.rankers.summaries import Design, with_residuals
+from lacunar_plugins.rankers.guards import Departures, guarded
+from lacunar_plugins.rankers.summaries import RowGroups, with_residuals
 
 _CLASSES_WELCH_HOLDS = 10
 
@@ -39,11 +39,11 @@ class DebiasedT(Ranker):
 
     def score(self, features: Table, target: Target, rng: np.random.Generator) -> Scores:
         encoded = Encoded.of(features)
-        observed, residuals = with_residuals(encoded.table, Design.of(target))
+        observed, residuals = with_residuals(encoded.table, RowGroups.of(target))
         helpers = find_helpers(observed, residuals, self.helpers)
         summary = adjusted(observed, residuals, helpers)
         contrast = Contrast.of(summary)
-        shape = Shape.of(encoded.table.values.T, observed, residuals)
+        shape = Departures.of(encoded.table.values.T, observed, residuals)
         doubtful = encoded.categorical | ~residuals.seen.all(axis=1)
         doubtful |= len(target.classes) > _CLASSES_WELCH_HOLDS
         scores = as_scores(summary, contrast, guarded(summary, contrast, shape, doubtful))

@@ -9,12 +9,18 @@ import attrs
 import numpy as np
 
 from lacunar.arrays import Floats, Ints
-from lacunar_plugins.rankers.summaries import NO_VARIANCE, Residuals, Summary, blocks, weighted_mean
+from lacunar_plugins.rankers.summaries import (
+    NO_VARIANCE,
+    GroupMoments,
+    Residuals,
+    blocks,
+    weighted_mean,
+)
 
 _RIDGE = 1e-10
 
 
-def adjusted(summary: Summary, residuals: Residuals, helpers: Ints) -> Summary:
+def adjusted(summary: GroupMoments, residuals: Residuals, helpers: Ints) -> GroupMoments:
     """The summary, with the entries of the features that have helpers replaced."""
     n_helpers = (helpers >= 0).sum(axis=1)
     entries = np.stack([summary.estimate, summary.variance, summary.df])
@@ -49,7 +55,9 @@ class _Regression:
     df: Floats
 
     @classmethod
-    def of(cls, own: Ints, helpers: Ints, summary: Summary, residuals: Residuals) -> "_Regression":
+    def of(
+        cls, own: Ints, helpers: Ints, summary: GroupMoments, residuals: Residuals
+    ) -> "_Regression":
         design, seen = summary.design, residuals.seen[own, None]
         columns, errors = residuals.values[helpers] * seen, residuals.values[own]
         offsets = design.fit(columns, seen)[1]
@@ -64,7 +72,7 @@ class _Regression:
         return cls(slopes, covariance, offsets, errors, variance, df)
 
 
-def _adjust(own: Ints, helpers: Ints, summary: Summary, residuals: Residuals) -> Floats:
+def _adjust(own: Ints, helpers: Ints, summary: GroupMoments, residuals: Residuals) -> Floats:
     """The estimates, variances and df, stacked."""
     design, information = summary.design, summary.information[own]
     fit = _Regression.of(own, helpers, summary, residuals)
@@ -89,7 +97,7 @@ def _adjust(own: Ints, helpers: Ints, summary: Summary, residuals: Residuals) ->
 
 
 def _borrowed(
-    weights: Floats, helpers: Ints, slopes: Floats, summary: Summary, residuals: Residuals
+    weights: Floats, helpers: Ints, slopes: Floats, summary: GroupMoments, residuals: Residuals
 ) -> Floats:
     """(features, rows): what each row adds to an estimate through the helpers' own fits.
 

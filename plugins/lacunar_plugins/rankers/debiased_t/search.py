@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar_plugins.rankers.columns import canonical_order
-from lacunar_plugins.rankers.summaries import NO_VARIANCE, Design, Residuals, Summary, blocks
+from lacunar_plugins.rankers.summaries import (
+    NO_VARIANCE,
+    GroupMoments,
+    Residuals,
+    RowGroups,
+    blocks,
+)
 
 Singles = NDArray[np.float32]
 
@@ -33,7 +39,7 @@ _SCREEN_CELLS, _GATHER_CELLS = 1 << 22, 1 << 19
 _COLLINEAR = 1e-4
 
 
-def find_helpers(summary: Summary, residuals: Residuals, most: int) -> Ints:
+def find_helpers(summary: GroupMoments, residuals: Residuals, most: int) -> Ints:
     """(features, most): the helpers in the order that they were taken, then -1."""
     n_features, n_rows = residuals.values.shape
     helpers = np.full((n_features, most), -1)
@@ -62,7 +68,7 @@ class _Candidates:
     """Where each is observed in `sketch_rows`, scaled to sum to 1."""
 
     @classmethod
-    def of(cls, summary: Summary, residuals: Residuals, positions: Ints) -> "_Candidates":
+    def of(cls, summary: GroupMoments, residuals: Residuals, positions: Ints) -> "_Candidates":
         seen = residuals.seen[positions]
         values = np.empty(seen.shape, dtype=np.float32)
         for block in blocks(*seen.shape):
@@ -121,7 +127,7 @@ class _Moments:
         regressors: Floats,
         others: Singles,
         shortlist: Ints,
-        design: Design,
+        design: RowGroups,
     ) -> "_Moments":
         n, width = len(centred), 1 + shortlist.shape[1]
         products, loadings = np.empty((n, width, width)), np.empty((n, width, len(design.codes)))
@@ -141,7 +147,7 @@ class _Moments:
 
 
 def _search(
-    own: Ints, summary: Summary, residuals: Residuals, pool: _Candidates, df: Floats, most: int
+    own: Ints, summary: GroupMoments, residuals: Residuals, pool: _Candidates, df: Floats, most: int
 ) -> Ints:
     design, seen = summary.design, residuals.seen[own]
     regressors = summary.regressors(own, seen)

@@ -10,17 +10,8 @@ from lacunar import hookimpl
 from lacunar.arrays import Floats, Ints
 from lacunar.strategies import SplitHandler, boolean, whole
 from lacunar.tables import Column
-from lacunar.trees import (
-    LEFT,
-    HandlerTraits,
-    Holes,
-    Level,
-    Ragged,
-    Stored,
-    cut_text,
-    subset_text,
-)
-from lacunar_plugins.splits.surrogate.layout import (
+from lacunar.trees import LEFT, HandlerTraits, Holes, Level, Ragged, Stored, cut_text, subset_text
+from lacunar_plugins.splits.surrogate.stored_arrays import (
     ADJUSTED,
     AGREEMENT,
     LOW_SIDE,

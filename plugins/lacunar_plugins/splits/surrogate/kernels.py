@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
 from lacunar.trees import LEFT, RIGHT
-from lacunar_plugins.splits.surrogate.layout import (
+from lacunar_plugins.splits.surrogate.stored_arrays import (
     ADJUSTED,
     AGREEMENT,
     LOW_SIDE,

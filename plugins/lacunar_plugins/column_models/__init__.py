@@ -1,0 +1,1 @@
+"""How `chained` draws one column."""

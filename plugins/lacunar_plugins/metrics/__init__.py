@@ -1,0 +1,1 @@
+"""How predictions and fills are scored."""

@@ -1,0 +1,1 @@
+"""What several built-ins share: scaling, terms, binned trees and the joint normal."""

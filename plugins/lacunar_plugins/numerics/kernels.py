@@ -1,0 +1,92 @@
+"""Compiled loops over terms by rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacunar.arrays import Floats, Ints
+from lacunar.compiling import kernel, summing_kernel
+
+Singles = NDArray[np.float32]
+
+# Keeps a wild value in a new row from overflowing single precision.
+_FARTHEST = 1e15
+# Rows taken at a time, so that many terms, or just one, stay in the cache.
+_RUN = 512
+_LONG_RUN = 4096
+
+
+@kernel
+def gather(
+    values: Floats,
+    rows: NDArray[np.uint64],
+    columns: Ints,
+    levels: Ints,
+    centre: Floats,
+    scale: Floats,
+    x: Singles,
+) -> None:
+    """Fill `x` (1 + terms, rows) from `values` (columns, all rows)."""
+    for i in range(len(rows)):
+        x[0, i] = 1.0
+    for start in range(0, len(rows), _LONG_RUN):
+        run = rows[start : start + _LONG_RUN]
+        for t in range(len(columns)):
+            source, out = values[columns[t]], x[t + 1, start : start + _LONG_RUN]
+            if levels[t] < 0:
+                shift, factor = centre[columns[t]], 1 / scale[columns[t]]
+                for i in range(len(run)):
+                    out[i] = (source[run[i]] - shift) * factor
+                for i in range(len(run)):
+                    z = np.float32(_FARTHEST) if out[i] > np.float32(_FARTHEST) else out[i]
+                    out[i] = np.float32(-_FARTHEST) if z < np.float32(-_FARTHEST) else z
+            else:
+                level = np.float32(levels[t])
+                for i in range(len(run)):
+                    out[i] = source[run[i]]
+                for i in range(len(run)):  # Zero times a hole is a hole, and needs no branch.
+                    out[i] = np.float32(out[i] == level) + np.float32(0) * out[i]
+
+
+@summing_kernel
+def cross_products(x: Singles) -> Floats:
+    """`x @ x.T` for few terms by many rows, a shape at which BLAS is several times slower.
+
+    Three terms meet three at a time, on runs of rows that stay in the cache. The runs are added
+    in double precision, so rounding does not grow with the rows.
+    """
+    q, last = len(x), len(x) - 1
+    gram = np.zeros((q, q))
+    for start in range(0, x.shape[1], _RUN):
+        run = slice(start, start + _RUN)
+        for a in range(0, q, 3):
+            a0, a1, a2 = x[a, run], x[min(a + 1, last), run], x[min(a + 2, last), run]
+            for b in range(0, a + 1, 3):
+                b0, b1, b2 = x[b, run], x[min(b + 1, last), run], x[min(b + 2, last), run]
+                s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = np.float32(0)
+                for i in range(len(a0)):
+                    s0, s1, s2 = s0 + a0[i] * b0[i], s1 + a0[i] * b1[i], s2 + a0[i] * b2[i]
+                    s3, s4, s5 = s3 + a1[i] * b0[i], s4 + a1[i] * b1[i], s5 + a1[i] * b2[i]
+                    s6, s7, s8 = s6 + a2[i] * b0[i], s7 + a2[i] * b1[i], s8 + a2[i] * b2[i]
+                sums = s0, s1, s2, s3, s4, s5, s6, s7, s8
+                for i in range(min(3, q - a)):
+                    for j in range(min(3, q - b)):
+                        gram[a + i, b + j] += sums[3 * i + j]
+    for a in range(q):
+        for b in range(a):
+            gram[b, a] = gram[a, b]
+    return gram
+
+
+@kernel
+def combine(x: Singles, weights: Singles) -> Singles:
+    """`weights @ x`. Unlike BLAS it rounds alike in every row, so that equal rows tie."""
+    out = np.empty(x.shape[1], np.float32)
+    for i in range(len(out)):
+        out[i] = 0.0
+    for start in range(0, len(out), _LONG_RUN):
+        run = out[start : start + _LONG_RUN]
+        for t in range(len(weights)):
+            weight, term = weights[t], x[t, start : start + _LONG_RUN]
+            for i in range(len(run)):
+                run[i] += weight * term[i]
+    return out

@@ -1,0 +1,2 @@
+from .amputing import ampute as ampute
+from .holes import Amputation as Amputation

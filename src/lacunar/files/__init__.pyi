@@ -1,0 +1,2 @@
+from .reading import read as read
+from .writing import write as write

@@ -1,0 +1,9 @@
+from .analyses import Estimates as Estimates
+from .formulas import FormulaModel as FormulaModel
+from .formulas import require_plain_formula as require_plain_formula
+from .pooled import Pooled as Pooled
+from .pooled import pool as pool
+from .rules import Combined as Combined
+from .rules import WaldTest as WaldTest
+from .rules import rubin as rubin
+from .rules import wald as wald

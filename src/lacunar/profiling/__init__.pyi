@@ -1,0 +1,2 @@
+from .profiles import Profile as Profile
+from .survey import profile as profile

@@ -1,0 +1,1 @@
+"""From a description of a study to the fits that it needs. All checking happens here."""

@@ -1,0 +1,135 @@
+"""What a study is, as the user describes it. `planning` checks it and turns it into work."""
+
+import os
+import reprlib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+from lacunar.errors import SettingsError, unknown
+from lacunar.strategies import boolean, number, whole
+
+Described = TypeVar("Described")
+
+
+def listed(items: Any) -> tuple[Any, ...]:
+    """One thing means a list of one. Only lists and the like are taken apart."""
+    if items is None:
+        return ()
+    several = isinstance(items, Iterable) and not (
+        isinstance(items, str | Mapping) or hasattr(items, "columns") or hasattr(items, "fit")
+    )
+    return tuple(items) if several and getattr(items, "ndim", 1) == 1 else (items,)
+
+
+def _typed(kind: Any, noun: str) -> Any:
+    def validate(instance: Any, field: Any, value: Any) -> None:
+        if value is not None and not isinstance(value, kind):
+            raise SettingsError(f"{field.name} must be {noun}, not {reprlib.repr(value)}.")
+
+    return validate
+
+
+_TEXT = _typed(str, "text")
+_COLUMN = _typed(Hashable, "the name of a column")
+_TABLE = _typed(Mapping, "a table of names and values")
+
+
+def build(cls: type[Described], keys: Mapping[str, Any], **fixed: Any) -> Described:
+    """An attrs class from a table of keys, with a clear word on unknown and absent ones."""
+    fields = {name: field for name, field in attrs.fields_dict(cls).items() if name not in fixed}  # type: ignore[arg-type]
+    for key in keys:
+        if key not in fields:
+            raise unknown("key", key, fields)
+    for name, field in fields.items():
+        if field.default is attrs.NOTHING and name not in keys:
+            raise SettingsError(f"The key {name!r} is missing.")
+    return cls(**keys, **fixed)
+
+
+@attrs.frozen(eq=False)
+class Data:
+    """One data set of a study."""
+
+    source: Any
+    """A table, a file, a bundled data set's name, or a generator `f(rows=, seed=)`."""
+    target: Hashable | None = attrs.field(default=None, validator=_COLUMN)
+    name: str | None = attrs.field(default=None, validator=_TEXT, kw_only=True)
+    task: str | None = attrs.field(default=None, validator=_TEXT, kw_only=True)
+    ignore: tuple[Hashable, ...] = attrs.field(default=(), converter=listed, kw_only=True)
+    group: Hashable | None = attrs.field(default=None, validator=_COLUMN, kw_only=True)
+    """Rows with the same value here stay in one fold. It is not a predictor."""
+    test: Any = attrs.field(default=None, kw_only=True)
+    """A fixed test set in place of folds: a table, a file, or "complete-rows"."""
+    rows: int | None = attrs.field(default=None, validator=whole(2, optional=True), kw_only=True)
+    """How many rows a generator makes, afresh in each repeat."""
+    test_rows: int | None = attrs.field(
+        default=None, validator=whole(1, optional=True), kw_only=True
+    )
+    """The size of a generated test set, in place of folds."""
+    thresholds: Mapping[str, float] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
+    """Columns to make binary: whether the value is above the given one."""
+    read: Mapping[str, Any] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
+    """Options for `lacunar.read`."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.target is not None and self.target in (self.group, *self.ignore):
+            raise SettingsError(f"The target {self.target!r} cannot be ignored, or be the group.")
+
+
+@attrs.frozen
+class Origin:
+    """Where a study was written down, for messages and for the report."""
+
+    rerun: str = ""
+    file: str | os.PathLike[str] | None = None
+    text: str = ""
+    part: str = ""
+    own_keys: tuple[str, ...] = ()
+    """The keys that the part sets itself. It inherits the others."""
+
+    def locate(self, key: str) -> str:
+        """The start of a message about a key. Code has a traceback instead."""
+        if self.file is None:
+            return ""
+        inside = self.part if not key or key.partition("[")[0] in self.own_keys else ""
+        place = ".".join(filter(None, [inside, key]))
+        return f"In {self.file}{', at ' if place else ''}{place}: "
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Study:
+    """Data sets x holes x strategies x learners x evaluators x repeats.
+
+    The fields are the keys of a study file. Wherever a list is wanted, one item will do.
+    """
+
+    data: tuple[Any, ...] = attrs.field(converter=listed)
+    """Each a `Data`, a dict of its fields, or just its source."""
+    holes: tuple[Any, ...] = attrs.field(default=(), converter=listed)
+    """Each an `Amputation`, or a dict of its fields, where `rates` may list several rates."""
+    strategies: tuple[Any, ...] = attrs.field(default=(), converter=listed)
+    """By default, each evaluator's own line-up. `{"name": "svd", "rank": [2, 5]}` is a grid."""
+    learners: tuple[Any, ...] = attrs.field(default=(), converter=listed)
+    evaluators: tuple[Any, ...] = attrs.field(default=(), converter=listed)
+    """By default `prediction`, or `reconstruction` for data without a target."""
+    metrics: tuple[Any, ...] = attrs.field(default=(), converter=listed)
+    metric: Any = None
+    """What to rank by. By default, each evaluator's first metric."""
+    repeats: int | None = attrs.field(default=None, validator=whole(1, 10**7, optional=True))
+    folds: int = attrs.field(default=5, validator=whole(2))
+    stratify: bool = attrs.field(default=True, validator=boolean())
+    ampute_test: bool = attrs.field(default=True, validator=boolean())
+    """Held-out rows get holes too."""
+    seed: int = attrs.field(default=0, validator=whole(0))
+    time_limit: float | None = attrs.field(
+        default=None, validator=number(0.001, 10**7, optional=True)
+    )
+    """Seconds for one fit, after which it is recorded as failed."""
+    name: str | None = attrs.field(default=None, validator=_TEXT)
+    origin: Origin = attrs.field(default=Origin(), repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.data:
+            raise SettingsError("data is empty. Name a file or a bundled data set.")

@@ -1,0 +1,1 @@
+"""Doing the fits, here or in workers, and keeping their results."""

@@ -1,0 +1,1 @@
+"""From stored results to leaderboards, verdicts and reports."""

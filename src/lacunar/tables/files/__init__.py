@@ -1,1 +1,0 @@
-"""Users' files to data frames, and back with nothing changed but the holes."""

@@ -1,1 +1,0 @@
-"""Where a table's holes are, and what they depend on."""

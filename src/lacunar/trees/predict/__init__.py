@@ -1,0 +1,1 @@
+"""Taking rows down a tree."""
