@@ -2,6 +2,20 @@ site_name: Lacunar
 theme:
   name: readthedocs
   highlightjs: false
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            # The packages load their names lazily, so only an import shows them.
+            force_inspection: true
+            docstring_style: numpy
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            filters: ["!^_"]
+            show_bases: false
+            show_root_heading: true
+            show_source: false
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -28,9 +42,11 @@ nav:
       - Studies: studies.md
   - Extending:
       - Plugins: plugins.md
+      - Learners, column models, mechanisms and metrics: plugin-kinds.md
       - scikit-learn: sklearn.md
   - Look-up:
-      - Commands and API: reference.md
+      - Commands and functions: reference.md
+      - API reference: api.md
       - Coming from mice, rpart or scikit-learn: coming-from.md
       - Feelders (1999): papers/feelders.md
       - Seijo-Pardo et al. (2018): papers/seijo-pardo.md

@@ -14,6 +14,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+__all__ = ["inline_kernel", "kernel", "summing_kernel"]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not `fastmath=True`, which assumes that NaN never occurs.
@@ -22,17 +24,35 @@ _compiled_here: set[Any] = set()
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, and cache on disk where anywhere is writable."""
+    """Compile on first call, and cache on disk where anywhere is writable.
+
+    Parameters
+    ----------
+    function : callable
+        Written for numba's nopython mode.
+    """
     return _compile(function)
 
 
 def summing_kernel(function: Function) -> Function:
-    """A `kernel` whose sums may be reordered, so that its loops use vector instructions."""
+    """A `kernel` whose sums may be reordered, so that its loops use vector instructions.
+
+    Parameters
+    ----------
+    function : callable
+        Written for numba's nopython mode.
+    """
     return _compile(function, fastmath=_REORDERED_SUMS)
 
 
 def inline_kernel(function: Function) -> Function:
-    """A small `kernel` that is pasted into its callers, which saves counting references."""
+    """A small `kernel` that is pasted into its callers, which saves counting references.
+
+    Parameters
+    ----------
+    function : callable
+        Written for numba's nopython mode.
+    """
     return _compile(function, inline="always")
 
 

@@ -5,6 +5,16 @@ import sys
 import warnings
 from collections.abc import Iterable
 
+__all__ = [
+    "DataError",
+    "DataWarning",
+    "LacunarError",
+    "PluginError",
+    "SettingsError",
+    "listing",
+    "unknown",
+]
+
 _NAMES_SHOWN = 25
 
 
@@ -37,14 +47,30 @@ def warn(message: str) -> None:
 
 
 def listing(names: Iterable[object]) -> str:
-    """Names for a message, cut short where there are many."""
+    """Names for a message, cut short where there are many.
+
+    Parameters
+    ----------
+    names : iterable
+        Each is quoted.
+    """
     quoted = [repr(str(name)) for name in names]
     hidden = len(quoted) - _NAMES_SHOWN
     return ", ".join(quoted[:_NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> SettingsError:
-    """The error for an unknown name, answered with the known ones."""
+    """The error for an unknown name, answered with the known ones.
+
+    Parameters
+    ----------
+    what : str
+        The sort of thing, such as "column".
+    name : object
+        What the user wrote.
+    known : iterable
+        What would have done.
+    """
     names = [str(each) for each in known]
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""

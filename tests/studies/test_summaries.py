@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 from tests.studies.helpers import DEEDS, Act, acting, recited, table
 
 import lacunar
+from lacunar.report.text import table as text_table
 from lacunar.strategies import Metric
 from lacunar.studies import Data
 from lacunar.studies.summary.binomial import binomial_test
-from lacunar.studies.summary.printing import table as text_table
 from lacunar_plugins.metrics.classes import auc_rows
 
 RNG = np.random.default_rng(0)
@@ -171,5 +171,5 @@ def test_a_warning_from_many_fits_is_issued_once(monkeypatch):
 def test_metrics_that_do_not_fit_follow_in_a_second_table():
     names = [f"a_long_name_for_metric_{i}" for i in range(6)]
     cells = pd.DataFrame([["1", "mean", *"123456"]], columns=["#", "strategy", *names])
-    lines = text_table(cells, n_labels=2)
+    lines = text_table(cells, words=[1], n_labels=2)
     assert max(map(len, lines)) <= 80 and all(name in "".join(lines) for name in names)

@@ -124,3 +124,12 @@ def test_levels_that_new_rows_hold_as_numbers_are_matched():
     done = median(pd.DataFrame({"kids": ["1", "2", "3+", "2"], "x": [1.0, 2.0, 3.0, 4.0]}))
     table = match_rows(pd.DataFrame({"kids": [2.0, 1.0], "x": 0.0}), done.model.fitted.columns)
     assert table.values[:, 0].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("holes", [[1.0, np.nan, 3.0], [1.0, 2.0, 3.0]])
+def test_edits_never_pass_between_a_frame_and_its_imputations(holes):
+    frame = pd.DataFrame({"x": holes, "n": [1, 5, 9]})
+    done = lacunar.impute(frame, "mean")
+    completed = done[0]
+    completed.loc[0, "n"], frame.loc[1, "n"] = 100, 200
+    assert (frame["n"].tolist(), done[0]["n"].tolist()) == ([1, 200, 9], [1, 5, 9])

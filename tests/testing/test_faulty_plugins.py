@@ -2,17 +2,28 @@
 
 import json
 import random
+from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeRegressor
 
 import lacunar
 from lacunar.imputation import impute_table
+from lacunar.prediction import fit_learner
 from lacunar.strategies import (
+    ColumnModel,
+    ColumnModelTraits,
     Evaluator,
     Imputer,
     ImputerTraits,
+    Learner,
+    LearnerTraits,
+    Mechanism,
+    MechanismTraits,
     Metric,
     Ranker,
     RankerTraits,
@@ -253,6 +264,101 @@ class MakesItsOwnGenerator(Plain):
         yield Score("mean", completed.values.mean())
 
 
+@attrs.frozen(eq=False)
+class Calling:
+    """Stands for any fitted thing."""
+
+    predict: Any = None
+    fill: Any = None
+
+
+def least_squares(x, y):
+    slopes = np.linalg.lstsq(np.column_stack([np.ones(len(x)), x]), y)[0]
+    return lambda rows: slopes[0] + rows @ slopes[1:]
+
+
+class Regressor(Learner):
+    def check(self, target):
+        if target.is_classes:
+            raise lacunar.SettingsError("Numbers only.")
+
+    def fit(self, table, target, rng):
+        line = least_squares(table.features().values, target.values)
+        return Calling(lambda rows: line(rows.features().values))
+
+
+@breaks("rows-predicted-alone")
+class CentresEachBatch(Regressor):
+    name = "batch"
+
+    def fit(self, table, target, rng):
+        line = least_squares(table.values - table.values.mean(axis=0), target.values)
+        return Calling(lambda rows: line(rows.values - rows.values.mean(axis=0)))
+
+
+@breaks("uses-weights")
+class DropsItsWeights(Regressor):
+    name, traits = "unweighted", LearnerTraits(roles=["weight"])
+
+
+@breaks("beats-the-base-rate")
+class SwapsItsClasses(Learner):
+    name = "swapped"
+
+    def fit(self, table, target, rng):
+        fitted = fit_learner("linear", table, target, rng)
+        return Calling(lambda rows: fitted.predict(rows)[..., :: -1 if target.is_classes else 1])
+
+
+@breaks("intervals-cover")
+class KeepsItsLineFixed(ColumnModel):
+    name, traits = "fixed-line", ColumnModelTraits(proper=True, resamples=True)
+
+    def fit(self, x, y, column, rng):
+        line = least_squares(x, y)
+        return Calling(fill=lambda rows, rng: line(rows) + rng.choice(y - line(x), len(rows)))
+
+
+@breaks("follows-its-predictors")
+class DrawsAnyDonor(ColumnModel):
+    name = "any-donor"
+
+    def fit(self, x, y, column, rng):
+        return Calling(fill=lambda rows, rng: rng.choice(y, len(rows)))
+
+
+@breaks("meets-the-rate", kind="mechanism")
+def keeps_the_share_that_it_should_hide(values, rate, rng):
+    return rng.random(values.shape) > rate
+
+
+@breaks("follows-its-drivers")
+class ForgetsItsDrivers(Mechanism):
+    name, traits = "undriven", MechanismTraits(drivers="required")
+
+    def hide(self, table, request, rng):
+        return rng.random(table.values.shape) < request.rate
+
+
+@breaks("better-scores-better", kind="metric", judges="classes")
+def accuracy_declared_as_a_loss(truth, predicted):
+    return predicted.argmax(axis=1) == truth
+
+
+@breaks("row-order-changes-nothing", kind="metric", judges="numbers")
+def sorts_only_the_truth(truth, predicted):
+    return np.abs(np.sort(truth) - predicted)
+
+
+for role, name in [
+    ("group", "uses-groups"),
+    ("time", "uses-time"),
+    ("weight", "uses-weights"),
+    ("limits", "keeps-limits"),
+]:
+    breaks(name, roles=[role])(with_means)
+
+
 @pytest.mark.parametrize(("plugin", "name"), FAULTY)
 def test_the_fault_is_caught_and_reproduced(plugin, name):
     lacunar.register(plugin)
@@ -264,6 +370,34 @@ def test_the_fault_is_caught_and_reproduced(plugin, name):
     if code and name != "same-seed-same-result":
         with pytest.raises(ValueError if "crashed" in report else Violation):
             exec(code, {})
+
+
+def test_an_imputer_that_honours_every_role_passes():
+    class Careful(Imputer):
+        name = "careful"
+        traits = ImputerTraits(categories=True, roles=["group", "time", "weight", "limits"])
+
+        def fit(self, table, rng):
+            return Calling(fill=self.fill)
+
+        def fill(self, table, rng):
+            frame = pd.DataFrame(table.values, columns=table.names)
+            given = [table.position_of(role) for role in ("time", "group", "weight")]
+            by = next((table.values[:, j] for j in given if j is not None), np.zeros(len(frame)))
+            for name, limits in table.limits.items():
+                frame[name] = frame[name].fillna(pd.Series(limits[:, 0]))
+            return frame.fillna(frame.groupby(by).transform("mean")).to_numpy()
+
+    checks = [each for each in contract(Careful) if str(each).startswith(("uses", "keeps"))]
+    assert [check() for check in checks] == [None] * 4
+
+
+def test_an_estimator_keeps_the_contract_of_a_column_model():
+    for estimator in (DecisionTreeRegressor(min_samples_leaf=3), LogisticRegression()):
+        checks = contract(estimator, kind="column-model", examples=15)
+        assert "intervals-cover" in map(str, checks)
+        for check in checks:
+            check()
 
 
 def test_the_command_prints_a_small_table_and_blames_nothing_else(cli):

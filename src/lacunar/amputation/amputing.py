@@ -28,10 +28,31 @@ def ampute(
     tail: str = "high",
     seed: int | None = 0,
 ) -> Any:
-    """A copy of the table with holes made by a mechanism; see `Amputation`.
+    """A copy of the table with holes made by a mechanism.
 
-    The target never gets holes. `attrs["realised_rate"]` of the result is the share of the
-    observed cells in the affected columns that were hidden.
+    `attrs["realised_rate"]` of the result is the share of the observed cells in the affected
+    columns that were hidden.
+
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    mechanism : str, Mechanism or function
+        "mcar", "mar", "mnar", "censor", "monotone", "block" or a plugin, with any settings.
+    rate : float
+        The share of the observed cells in `columns` to hide.
+    columns : column names, optional
+        The columns that get holes. By default the mechanism chooses, and most take all.
+    drivers : column names, optional
+        The columns whose standardised sum drives the holes. They get none.
+    target : column name, optional
+        It never gets holes, and drives "mar" unless `drivers` are named.
+    strength : float
+        The slope of a hole's log-odds on its standardised cause.
+    tail : {"high", "low", "both"}
+        Which values of that cause are risky.
+    seed : int or None
+        Seeds every draw. `None` draws a fresh seed.
     """
     frame = as_frame(data)
     table = to_table(frame)

@@ -24,10 +24,21 @@ __all__ = [
 
 @attrs.frozen
 class Dataset:
+    """A bundled data set, as `DATASETS` lists it.
+
+    Attributes
+    ----------
+    make : callable
+        Returns its frame.
+    target : str
+        The column to predict.
+    generated : bool
+        Whether `make` takes `rows` and `seed`, and gives a fresh sample for each seed.
+    """
+
     make: Callable[..., pd.DataFrame]
     target: str
     generated: bool = False
-    """Whether `make` takes `rows` and `seed`, and gives a fresh sample for each seed."""
 
 
 DATASETS = {
@@ -41,7 +52,15 @@ DATASETS = {
 
 
 def load(name: str, seed: int = 0) -> pd.DataFrame:
-    """A data set by name. The seed matters only to generators."""
+    """A data set by name.
+
+    Parameters
+    ----------
+    name : str
+        A key of `DATASETS`.
+    seed : int
+        It matters only to generators.
+    """
     if name not in DATASETS:
         raise unknown("data set", name, DATASETS)
     dataset = DATASETS[name]

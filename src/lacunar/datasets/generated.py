@@ -10,7 +10,15 @@ _NOISE_SD = 0.5
 
 
 def waveform(rows: int = 300, seed: int = 0) -> pd.DataFrame:
-    """Breiman's waveforms as in Feelders (1999), section 4.1: 21 numbers, 3 equal classes."""
+    """Breiman's waveforms as in Feelders (1999), section 4.1: 21 numbers, 3 equal classes.
+
+    Parameters
+    ----------
+    rows : int
+        How many to make.
+    seed : int
+        Each gives a fresh sample.
+    """
     rng = generator(seed, "waveform")
     waves = np.maximum(6 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0)
     classes = rng.permutation(np.arange(rows) % 3)
@@ -23,19 +31,43 @@ def waveform(rows: int = 300, seed: int = 0) -> pd.DataFrame:
 
 
 def masked(rows: int = 100, seed: int = 0) -> pd.DataFrame:
-    """Seijo-Pardo et al. (2018), Figure 2: S = T + H + noise. S matters, and H hides it."""
+    """Seijo-Pardo et al. (2018), Figure 2: S = T + H + noise. S matters, and H hides it.
+
+    Parameters
+    ----------
+    rows : int
+        How many to make.
+    seed : int
+        Each gives a fresh sample.
+    """
     target, normal, noise = _ingredients("masked", rows, seed)
     return _frame(target + normal + noise, normal, target)
 
 
 def collider(rows: int = 100, seed: int = 0) -> pd.DataFrame:
-    """Seijo-Pardo et al. (2018), Figure 3: H = T + S + noise. S is independent of T."""
+    """Seijo-Pardo et al. (2018), Figure 3: H = T + S + noise. S is independent of T.
+
+    Parameters
+    ----------
+    rows : int
+        How many to make.
+    seed : int
+        Each gives a fresh sample.
+    """
     target, normal, noise = _ingredients("collider", rows, seed)
     return _frame(normal, target + normal + noise, target)
 
 
 def chain(rows: int = 100, seed: int = 0) -> pd.DataFrame:
-    """S = 0.5 T + N(0, 1) and H = S + noise. S matters, and H is its noisy copy."""
+    """S = 0.5 T + N(0, 1) and H = S + noise. S matters, and H is its noisy copy.
+
+    Parameters
+    ----------
+    rows : int
+        How many to make.
+    seed : int
+        Each gives a fresh sample.
+    """
     target, normal, noise = _ingredients("chain", rows, seed)
     source = 0.5 * target + normal
     return _frame(source, source + noise, target)

@@ -22,6 +22,7 @@ from lacunar.files.notes import Notes
 from lacunar.files.numbers import NumberStyle, matches
 from lacunar.files.options import kind_option, marker_option, option
 from lacunar.tables.arrow import nullable
+from lacunar.tables.pandas_versions import TEXT
 from lacunar.tables.series import FEW_WORDS, SCALE_POINTS
 
 Style = NumberStyle | str | None
@@ -123,9 +124,9 @@ class Cells:
         labels = pc.if_else(self._blank | holes_found, None, self._words)
         learned = {"markers": (*self.declared.markers, *holes)} if holes else {}
         if labels.equals(self._spellings):
-            return Parsed(pd.array(self._text, dtype="str"), None, learned)
+            return Parsed(pd.array(self._text, dtype=TEXT), None, learned)
         self._note_trimmed()
-        return Parsed(pd.array(labels.take(self._codes), dtype="str"), None, learned)
+        return Parsed(pd.array(labels.take(self._codes), dtype=TEXT), None, learned)
 
     def _mostly(self, pattern: str) -> bool:
         """Whether half the distinct words, or half the cells, match."""

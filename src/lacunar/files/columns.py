@@ -21,6 +21,7 @@ from lacunar.files.options import Reading
 from lacunar.files.suspects import note_suspects
 from lacunar.tables.conventions import Conventions
 from lacunar.tables.marks import ignoring
+from lacunar.tables.pandas_versions import TEXT
 from lacunar.tables.series import unit_of
 
 _THREADED_ROWS = 50_000
@@ -81,7 +82,7 @@ def from_frame(
 
 
 def as_text(series: pd.Series) -> pd.Series:
-    return _whole(series).astype(object).astype("str").mask(series.isna())
+    return _whole(series).astype(object).astype(TEXT).mask(series.isna())
 
 
 def _is(declared: Declared, series: pd.Series) -> bool:

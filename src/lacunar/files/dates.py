@@ -14,6 +14,7 @@ from lacunar.errors import DataError
 from lacunar.files.declarations import Declared
 from lacunar.files.numbers import matches
 from lacunar.files.options import option
+from lacunar.tables.pandas_versions import TEXT
 
 ISO, SERIAL, DURATION = "ISO8601", "serial", "[h]:mm:ss"
 LIKE_A_DATE = (
@@ -55,7 +56,7 @@ class Moments:
 
 def parse_dates(name: str, words: Any, declared: Declared) -> Moments | None:
     """Cells may differ in format, but the order of day and month is one for the whole column."""
-    text, day_first = pd.Series(pd.array(words, dtype="str")), declared.day_first
+    text, day_first = pd.Series(pd.array(words, dtype=TEXT)), declared.day_first
     found: ByFormat = {}
     if (given := declared.date_format) and len(read := _parsed(text, given)):
         found[given] = read
@@ -85,7 +86,7 @@ def parse_dates(name: str, words: Any, declared: Declared) -> Moments | None:
 
 def parse_times(words: Any, durations: bool) -> Moments | None:
     """Times of day or, if some pass 24 hours, durations. `25:30` could be minutes, and is not."""
-    text = pd.Series(pd.array(words, dtype="str"))
+    text = pd.Series(pd.array(words, dtype=TEXT))
     n_alike = int(matches(words, LIKE_A_TIME).sum())
     found = {form: _parsed(_matching(text, _pattern(form)), form) for form in _TIMES}
     if _count(found) == n_alike > 0 and not durations:
@@ -109,7 +110,7 @@ def spell(values: pd.Series, form: str, example: str) -> list[str]:
     if form == DURATION:
         return [_clock(round(seconds)) for seconds in values.dt.total_seconds()]
     if values.dtype.kind != "M":
-        values = pd.Series(pd.to_datetime(values.astype("str").radd("2000-01-01 "), format=ISO))
+        values = pd.Series(pd.to_datetime(values.astype(TEXT).radd("2000-01-01 "), format=ISO))
     if form == SERIAL:
         days = (values - EXCEL_EPOCH) / pd.Timedelta(days=1)
         return [repr(day) if "." in example else str(round(day)) for day in days]

@@ -31,23 +31,43 @@ _UNREADABLE = (".json", ".jsonl", ".xml", ".html", ".xz", ".rds", ".rdata", ".fe
 def read(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet, Stata, SPSS or SAS file, with its holes as NaN.
 
-    The path `-` is standard input.
-    What was found or assumed comes as `DataWarning`s. What is ambiguous raises a `DataError`
-    that names the option to give:
+    What was found or assumed comes as `DataWarning`s. What is ambiguous raises a `DataError` that
+    names the option to give.
 
-    markers: more spellings of a hole: a list, or lists by column, with "*" for every column.
-    kinds: by column, "numeric", "category", "ordered", "date", "text" or a list of ordered levels.
-    identifiers, ignore: columns that stay in the table and out of every model.
-    like: a fitted model, or a frame from `read`, whose kinds, markers and formats apply here.
-    separator, encoding: of a text file, if they are not found rightly.
-    decimal, thousands: the marks that settle numbers such as 1,234.
-    day_first, date_format: what settles dates such as 01/02/2024; a strftime format.
-    sheet: a sheet's name, or its number from 1.
-    skip_rows: how many rows stand above the header.
-    header_row, first_row, last_row: the header's row, and the data's first and last, from 1.
-    header: whether the first row holds names.
-    pad_rows: fill short rows with holes.
-    fix_names: number the columns whose names are repeated or absent.
+    Parameters
+    ----------
+    path : str or path
+        The file, or `-` for standard input.
+    **options
+        Any of those below.
+    markers : list or dict
+        More spellings of a hole: a list, or lists by column, with "*" for every column.
+    kinds : dict
+        By column, "numeric", "category", "ordered", "date", "text" or a list of ordered levels.
+    identifiers, ignore : column names
+        Columns that stay in the table and out of every model.
+    like : fitted model or DataFrame
+        A model, or a frame from `read`, whose kinds, markers and formats apply here.
+    separator, encoding : str
+        Of a text file, if they are not found rightly.
+    decimal, thousands : str
+        The marks that settle numbers such as 1,234.
+    day_first : bool
+        Settles dates such as 01/02/2024.
+    date_format : str
+        A strftime format.
+    sheet : str or int
+        A sheet's name, or its number from 1.
+    skip_rows : int
+        How many rows stand above the header.
+    header_row, first_row, last_row : int
+        The header's row, and the data's first and last, from 1.
+    header : bool
+        Whether the first row holds names.
+    pad_rows : bool
+        Fill short rows with holes.
+    fix_names : bool
+        Number the columns whose names are repeated or absent.
     """
     return _open_table(path, options, mapped=True).frame
 

@@ -19,6 +19,7 @@ from lacunar.files.declarations import LABELS, Declared
 from lacunar.files.notes import Notes
 from lacunar.files.options import kind_option
 from lacunar.tables.conventions import is_wide
+from lacunar.tables.pandas_versions import TEXT
 from lacunar.tables.series import DAY, seconds_of, unit_of
 
 
@@ -61,7 +62,7 @@ class Variable:
         if (unit == "number" or words == "boolean") and not is_wide(series):
             values = series.astype("Float64").to_numpy(np.float64, na_value=np.nan)
             return cls(name, values, whole=words in ("integer", "boolean"))
-        return cls(name, series.astype(object).astype("str").fillna("").to_numpy(dtype=object))
+        return cls(name, series.astype(object).astype(TEXT).fillna("").to_numpy(dtype=object))
 
     @property
     def is_text(self) -> bool:
@@ -84,9 +85,7 @@ class Variable:
         shown = {f"{_shown(c)} {self.labels.get(c, '')}".strip(): n for c, n in counts.items()}
         notes.add_markers(self.name, shown)
         if self.is_text:
-            values = pd.Series(
-                np.where(coded | (self.values == ""), None, self.values), dtype="str"
-            )
+            values = pd.Series(np.where(coded | (self.values == ""), None, self.values), dtype=TEXT)
         else:
             values = pd.Series(np.where(coded, np.nan, self.values))
             values = values.astype(np.int64) if self.whole and values.notna().all() else values

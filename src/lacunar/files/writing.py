@@ -28,11 +28,19 @@ _BINARY = (".xlsx", *PARQUET, *PACKAGES)
 
 
 def write(data: Any, path: PathLike, *, separator: str | None = None, decimal: str = ".") -> None:
-    """Write a table, whole or not at all, in the format that the file's suffix names.
+    """Write a table, whole or not at all. An index that has a name or holds labels is written too.
 
-    The formats are .csv, .tsv and .txt (also with .gz, .bz2 or .zst), .xlsx, .parquet, .dta,
-    .sav and .xpt. An index that has a name or holds labels is written too.
-    `separator` and `decimal` apply to text.
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    path : str or path
+        Its suffix names the format: .csv, .tsv or .txt (also with .gz, .bz2 or .zst), .xlsx,
+        .parquet, .dta, .sav or .xpt.
+    separator : str, optional
+        For text. By default the suffix decides.
+    decimal : str
+        For text: "." or ",".
     """
     marks = Reading(separator=separator, decimal=decimal)
     frame = as_frame(data)

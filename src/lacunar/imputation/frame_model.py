@@ -17,20 +17,35 @@ from lacunar.tables import Table
 from lacunar.tables.conventions import Conventions
 from lacunar.tables.filling import with_fills
 from lacunar.tables.frames import as_frame, like, match_rows
+from lacunar.tables.pandas_versions import detached
 
 
 @storable("imputation-model")
 @attrs.frozen(eq=False, repr=False)
 class ImputationModel:
-    """Fills new rows. It holds no training rows, except those that its method needs as donors."""
+    """Fills new rows. It holds no training rows, except those that its method needs as donors.
+
+    Attributes
+    ----------
+    imputer : str
+        Its name, with any settings.
+    fitted : TableModel
+        The same model, for `Table`s.
+    left : sequence of str
+        Columns that help to fill others, but whose own holes stay.
+    delta : dict
+        The shift of each named column's fills.
+    blank : dict
+        What a hole means in these columns.
+    spellings : dict
+        How the training file wrote each column, for `read(like=)`.
+    """
 
     imputer: str
     fitted: TableModel
     left: tuple[str, ...]
-    """Columns that help to fill others, but whose own holes stay."""
     delta: dict[str, float]
     blank: dict[str, Any] = attrs.field(factory=dict)
-    """What a hole means in these columns."""
     spellings: dict[str, dict[str, Any]] = attrs.field(factory=dict)
 
     @property
@@ -40,7 +55,15 @@ class ImputationModel:
         return Conventions(self.spellings, self.fitted.columns + target)
 
     def apply(self, rows: Any, seed: int | None = 0) -> list[Any]:
-        """The m completions of new rows. A target is never read, and is returned as given."""
+        """The m completions of new rows. A target is never read, and is returned as given.
+
+        Parameters
+        ----------
+        rows : DataFrame or array
+            Their columns are matched by name.
+        seed : int or None
+            Seeds every draw. `None` draws a fresh seed.
+        """
         own = Conventions(self.spellings, self.fitted.columns)
         frame = with_blanks(own.without_markers(as_frame(rows)), self.blank)
         used = [j for j, column in enumerate(self.fitted.columns) if column.kind != "identifier"]
@@ -56,11 +79,27 @@ class ImputationModel:
         ]
 
     def save(self, path: PathLike) -> None:
-        """Write a file that `lacunar.load` opens."""
+        """Write a file that `lacunar.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        """
         save(self, path)
 
     def finish(self, frame: pd.DataFrame, original: Table, completed: Table) -> pd.DataFrame:
-        """Write one completion into its frame, with any shift and indicators."""
+        """Write one completion into its frame, with any shift and indicators.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The user's rows.
+        original : Table
+            Their table, with its holes.
+        completed : Table
+            The same, filled.
+        """
         if self.delta:
             shifts = np.array([self.delta.get(name, 0.0) for name in original.names])
             completed = completed.with_values(completed.values + original.holes * shifts)
@@ -70,9 +109,9 @@ class ImputationModel:
             if column.kind != "identifier" and column.name not in self.left
         ]
         holes = original.holes[:, written]
-        result = frame.copy(deep=False)
-        if holes.any():
-            result = with_fills(frame, completed.select(written), holes)
+        result = (
+            with_fills(frame, completed.select(written), holes) if holes.any() else detached(frame)
+        )
         if not len(self.fitted.indicated):
             return result
         flags = self.fitted.indicators(original, taken=map(str, frame.columns))

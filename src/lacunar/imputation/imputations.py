@@ -27,11 +27,18 @@ from lacunar.tables.frames import as_frame, as_names, find_column, like
 @storable("imputations")
 @attrs.frozen(eq=False, repr=False)
 class Imputations(Sequence[Any]):
-    """A sequence of m completed tables, each built on request."""
+    """A sequence of m completed tables, each built on request.
+
+    Attributes
+    ----------
+    model : ImputationModel
+        Fills new rows, and can be saved alone.
+    notes : sequence of Note
+        Everything that was chosen, set aside or done another way.
+    """
 
     model: ImputationModel
     notes: tuple[Note, ...]
-    """Everything that was chosen, set aside or done another way."""
     _frame: pd.DataFrame
     _imputed: ImputedTable
     _container: Any = attrs.field(default=None, metadata={"stored": False})
@@ -47,14 +54,27 @@ class Imputations(Sequence[Any]):
         return frame if self._container is None else like(frame, self._container)
 
     def apply(self, rows: Any, seed: int | None = 0) -> list[Any]:
-        """The m completions of new rows, without refitting and without reading their target."""
+        """The m completions of new rows, without refitting and without reading their target.
+
+        Parameters
+        ----------
+        rows : DataFrame or array
+            Their columns are matched by name.
+        seed : int or None
+            Seeds every draw. `None` draws a fresh seed.
+        """
         return self.model.apply(rows, seed)
 
     def pool(self, analysis: str | Callable[[Any], Any], family: str | None = None) -> Pooled:
         """Fit a formula, or run a function, on each table, and combine by Rubin's rules.
 
-        `family` is "linear", "logistic" or "poisson". A function returns a statsmodels result,
-        or a tuple of estimates, their covariance and optionally its degrees of freedom.
+        Parameters
+        ----------
+        analysis : str or callable
+            A formula such as "y ~ x + z", or a function of one table. That returns a statsmodels
+            result, or a tuple of estimates, their covariance and optionally its degrees of freedom.
+        family : {"linear", "logistic", "poisson"}, optional
+            By default logistic for a response of two labels, and otherwise linear.
         """
         if not self._imputed.proper:
             raise SettingsError(
@@ -65,7 +85,13 @@ class Imputations(Sequence[Any]):
         return pool(self, analysis, family)
 
     def shifted(self, delta: Mapping[Hashable, float]) -> "Imputations":
-        """The same imputations with each named column's fills moved by its shift."""
+        """The same imputations with each named column's fills moved by its shift.
+
+        Parameters
+        ----------
+        delta : dict
+            By column, what to add, in its own units.
+        """
         shifts = checked_delta(delta, self._imputed.joint, self._imputed.model)
         return attrs.evolve(self, model=attrs.evolve(self.model, delta=shifts))
 
@@ -76,10 +102,17 @@ class Imputations(Sequence[Any]):
 
     @property
     def diagnostics(self) -> Diagnostics:
+        """The chains, and the fills beside the observed values, as tables and plots."""
         return Diagnostics(self._imputed, self.notes)
 
     def save(self, path: PathLike) -> None:
-        """Write the table, its fills and the model. `model.save` writes the model alone."""
+        """Write the table, its fills and the model. `model.save` writes the model alone.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        """
         save(self, path)
 
     def __repr__(self) -> str:
@@ -104,12 +137,34 @@ def impute(
     seed: int | None = 0,
     **settings: Any,
 ) -> Imputations:
-    """Fill a table's holes m times: by default 5 for a proper imputer, otherwise once.
+    """Fill a table's holes m times.
 
-    Name a `target` if the result will be used to predict it. Columns in `leave` help to fill
-    others but keep their holes; those in `ignore` take no part. `blank` says what a hole means in
-    a column, as in `{"died": "no"}`. `delta` shifts a column's fills.
-    Other keywords are the imputer's settings, or `indicators=True`.
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    imputer : str, Imputer or estimator
+        A name with any settings, such as "svd(rank=5)".
+    m : int, optional
+        How many imputations. By default 5 for a proper imputer, and otherwise one.
+    target : column name, optional
+        Name it if the result will be used to predict it.
+    group : column name, optional
+        Says which rows belong together. The imputer must declare this role.
+    time : column name, optional
+        Says when each row was measured. The imputer must declare this role.
+    leave : column names
+        Columns that help to fill others, but keep their holes.
+    ignore : column names
+        Columns that take no part.
+    blank : dict, optional
+        By column, what a hole there means, as in `{"died": "no"}`.
+    delta : dict, optional
+        By column, a shift for its fills.
+    seed : int or None
+        Seeds every draw. `None` draws a fresh seed.
+    **settings
+        The imputer's own, or `indicators=True` for a 0/1 column that marks each column's holes.
     """
     choice = choose(imputer, Imputer, **settings, **({} if m is None else {"m": m}))
     frame = as_frame(data)

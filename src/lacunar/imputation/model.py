@@ -47,19 +47,38 @@ class View:
 @storable("table-model")
 @attrs.frozen(eq=False)
 class TableModel:
-    """Fills new rows m times, without refitting and without their target."""
+    """Fills new rows m times, without refitting and without their target.
+
+    Attributes
+    ----------
+    columns : sequence of Column
+        Those of the training table.
+    target : Column, optional
+        The target, if the imputer was shown it.
+    view : View
+        What the host set aside or recoded for the imputer.
+    fitted : tuple[FittedImputer or None, ...]
+        One for each imputation; `None` where no column needed a model.
+    indicated : array of int
+        The columns that get a missing indicator: none, or those with holes at fitting.
+    """
 
     columns: tuple[Column, ...]
     target: Column | None
-    """The target, if the imputer was shown it."""
     view: View
     fitted: tuple[FittedImputer | None, ...]
-    """One for each imputation; `None` where no column needed a model."""
     indicated: Ints
-    """The columns that get a missing indicator: none, or those with holes at fitting."""
 
     def fill(self, table: Table, rng: np.random.Generator) -> Iterator[Table]:
-        """Yield the m completions of new rows."""
+        """Yield the m completions of new rows.
+
+        Parameters
+        ----------
+        table : Table
+            The new rows, in the columns of the fit.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
         joint = table
         if self.target:
             joint = table.join(Target(np.full(table.n_rows, np.nan), self.target).as_table())
@@ -78,7 +97,15 @@ class TableModel:
                 yield table.filled(self.view.fills(returned, shown, prepared, joint)[:n_holes])
 
     def indicators(self, table: Table, taken: Iterable[str] = ()) -> Table:
-        """A 0/1 column for each indicated column of a table that still has its holes."""
+        """A 0/1 column for each indicated column of a table that still has its holes.
+
+        Parameters
+        ----------
+        table : Table
+            The rows.
+        taken : sequence of str
+            Further names to avoid.
+        """
         used, columns = {*table.names, *taken}, []
         for j in self.indicated:
             name = f"{table.names[j]}_missing"
@@ -89,7 +116,15 @@ class TableModel:
         return Table(table.holes[:, self.indicated], tuple(columns))
 
     def for_learning(self, completed: Table, original: Table) -> Table:
-        """What a learner gets: no column that stayed empty, and any indicators."""
+        """What a learner gets: no column that stayed empty, and any indicators.
+
+        Parameters
+        ----------
+        completed : Table
+            One completion.
+        original : Table
+            The same rows, with their holes.
+        """
         preparation = self.view.preparation
         filled = ~np.isnan(preparation.constants)
         filled[preparation.kept] = True

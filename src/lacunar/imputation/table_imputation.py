@@ -21,16 +21,30 @@ DEFAULT_M = 5
 @storable("imputed-table")
 @attrs.frozen(eq=False)
 class ImputedTable:
-    """m completions of a table. Only the fills are kept; each table is built on request."""
+    """m completions of a table. Only the fills are kept; each table is built on request.
+
+    Attributes
+    ----------
+    joint : Table
+        The table with its holes, followed by the target if the imputer was shown it.
+    fills : sequence of Floats
+        For each imputation, the holes' values, column after column.
+    model : TableModel
+        Fills new rows.
+    proper : bool
+        Whether the imputations may be pooled.
+    notes : sequence of Note
+        What was chosen, set aside or done another way.
+    traces : array, optional
+        The chains, shaped (m, steps, columns that the imputer saw, 2), if it gave any.
+    """
 
     joint: Table
-    """The table with its holes, followed by the target if the imputer was shown it."""
     fills: Sequence[Floats]
     model: TableModel
     proper: bool
     notes: tuple[Note, ...]
     traces: Floats | None
-    """The chains, shaped (m, steps, columns that the imputer saw, 2), if it gave any."""
 
     def __len__(self) -> int:
         return len(self.fills)
@@ -52,9 +66,18 @@ def n_imputations(choice: Choice[Any]) -> int:
 def impute_table(
     table: Table, imputer: Any, rng: np.random.Generator, target: Target | None = None
 ) -> ImputedTable:
-    """Fit an imputer, given in any form that `choose` takes. It issues no warnings.
+    """Fit an imputer to a `Table`. It issues no warnings.
 
-    Only an imputer that draws is shown the target: a best guess would copy it into the fills.
+    Parameters
+    ----------
+    table : Table
+        The rows, with their holes.
+    imputer : str, Imputer, Choice or estimator
+        In any form that `choose` takes.
+    rng : numpy.random.Generator
+        The source of all randomness.
+    target : Target, optional
+        Only an imputer that draws is shown it: a best guess would copy it into the fills.
     """
     choice = choose(imputer, Imputer)
     strategy: Imputer = choice.strategy

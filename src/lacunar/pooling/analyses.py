@@ -13,15 +13,34 @@ from lacunar.errors import DataError
 
 @attrs.frozen(eq=False)
 class Estimates:
+    """One analysis of one completed table.
+
+    Parameters
+    ----------
+    terms : sequence of str
+        The names of what was estimated.
+    values : array
+        The estimates.
+    covariance : array
+        Terms by terms.
+    df : float
+        The degrees of freedom that the analysis would have without holes.
+    """
+
     terms: tuple[str, ...]
     values: Floats
     covariance: Floats
     df: float = math.inf
-    """The degrees of freedom that the analysis would have without holes."""
 
     @classmethod
     def of(cls, result: Any) -> "Estimates":
-        """From a statsmodels result, or a tuple `(estimates, covariance[, df])`."""
+        """What an analysis returned, in one form.
+
+        Parameters
+        ----------
+        result : object
+            A statsmodels result, or a tuple `(estimates, covariance[, df])`.
+        """
         if isinstance(result, Estimates):
             return result
         if hasattr(result, "cov_params"):

@@ -20,7 +20,13 @@ _CELLS_STACKED = 500_000
 
 
 def require_plain_formula(text: str) -> None:
-    """Refuse a formula that would run code. Files that are only data must pass this."""
+    """Refuse a formula that would run code. Files that are only data must pass this.
+
+    Parameters
+    ----------
+    text : str
+        The formula.
+    """
     if expressions := _expressions(_parse(text)):
         raise SettingsError(
             f"The formula may hold only column names and the operators + - : * here, "
@@ -36,7 +42,12 @@ def _expressions(formula: Any) -> list[str]:
 class FormulaModel:
     """Fits one model to table after table. The first fixes levels, knots and centring.
 
-    By default the model is logistic for a response of two labels, and otherwise linear.
+    Parameters
+    ----------
+    formula : str
+        Such as "y ~ x + z".
+    family : {"linear", "logistic", "poisson"}, optional
+        By default logistic for a response of two labels, and otherwise linear.
     """
 
     def __init__(self, formula: str, family: str | None = None) -> None:
@@ -51,7 +62,13 @@ class FormulaModel:
         return self.fit_each([frame])[0]
 
     def fit_each(self, frames: Iterable[pd.DataFrame]) -> list[Estimates]:
-        """Fit the completions of one table."""
+        """Fit the completions of one table.
+
+        Parameters
+        ----------
+        frames : Iterable[DataFrame]
+            They have the same columns.
+        """
         remaining, fits = iter(frames), []
         for first in remaining:
             self._columns = first.columns

@@ -17,7 +17,19 @@ from lacunar.tables.frames import as_frame
 
 @attrs.frozen(eq=False, repr=False)
 class Pooled:
-    """The m analyses: `estimates` is (m, terms) and `covariances` is (m, terms, terms)."""
+    """The m analyses. Print it to read their pooled summary.
+
+    Attributes
+    ----------
+    terms : sequence of str
+        The names of what was estimated.
+    estimates : array
+        Imputations by terms.
+    covariances : array
+        Imputations by terms by terms.
+    df_complete : float
+        The degrees of freedom that the analysis would have without holes.
+    """
 
     terms: tuple[str, ...]
     estimates: Floats
@@ -25,7 +37,13 @@ class Pooled:
     df_complete: float
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each term, by Rubin's rules with Barnard-Rubin degrees of freedom."""
+        """A row for each term, by Rubin's rules with Barnard-Rubin degrees of freedom.
+
+        Parameters
+        ----------
+        level : float
+            The share of such intervals that should hold the truth.
+        """
         variances = np.diagonal(self.covariances, axis1=1, axis2=2)
         pooled = rubin(self.estimates, variances, self.df_complete)
         low, high = pooled.interval(level)
@@ -41,7 +59,15 @@ class Pooled:
         return pd.DataFrame(columns, index=pd.Index(self.terms, name="term"))
 
     def test(self, terms: str | Iterable[str], df_complete: float | None = None) -> WaldTest:
-        """Test that the terms are all zero (D1). A categorical's name stands for all its levels."""
+        """Test that some terms are all zero (D1).
+
+        Parameters
+        ----------
+        terms : str or list of str
+            A categorical's name stands for all its levels.
+        df_complete : float, optional
+            In place of the analysis's own degrees of freedom.
+        """
         names = [terms] if isinstance(terms, str) else terms
         chosen = sorted({position for name in names for position in self._positions(name)})
         covariances = self.covariances[:, chosen][:, :, chosen]
@@ -62,9 +88,17 @@ class Pooled:
 def pool(
     tables: Iterable[Any], analysis: str | Callable[[Any], Any], family: str | None = None
 ) -> Pooled:
-    """Run a formula or a function on completed tables, which must be proper imputations.
+    """Run a formula or a function on completed tables, and combine by Rubin's rules.
 
-    A function returns a statsmodels result, or `(estimates, covariance)` and optionally the df.
+    Parameters
+    ----------
+    tables : iterable of DataFrame
+        They must be proper imputations of one table.
+    analysis : str or callable
+        A formula such as "y ~ x + z", or a function of one table. That returns a statsmodels
+        result, or a tuple of estimates, their covariance and optionally its degrees of freedom.
+    family : {"linear", "logistic", "poisson"}, optional
+        By default logistic for a response of two labels, and otherwise linear.
     """
     if isinstance(analysis, str):
         from lacunar.pooling.formulas import FormulaModel

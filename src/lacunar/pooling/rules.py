@@ -13,25 +13,45 @@ from lacunar.errors import SettingsError
 
 @attrs.frozen(eq=False)
 class Combined:
-    """Pooled estimates, with their total variance and a t distribution for each."""
+    """Pooled estimates, with their total variance and a t distribution for each.
+
+    Attributes
+    ----------
+    estimate : array
+        The mean over the imputations.
+    variance : array
+        Within and between imputations together.
+    df : array
+        Barnard and Rubin's degrees of freedom.
+    fmi : array
+        The fraction of missing information.
+    """
 
     estimate: Floats
     variance: Floats
     df: Floats
     fmi: Floats
-    """The fraction of missing information."""
 
     @property
     def se(self) -> Floats:
+        """The standard errors."""
         return np.sqrt(self.variance)
 
     @property
     def p_value(self) -> Floats:
+        """The two-sided p-value for each being zero."""
         with np.errstate(divide="ignore", invalid="ignore"):
             t = np.where(self.estimate == 0, 0.0, self.estimate / self.se)
         return np.asarray(2 * special.stdtr(self.df, -np.abs(t)))
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The lower and the upper ends of each interval.
+
+        Parameters
+        ----------
+        level : float
+            The share of such intervals that should hold the truth.
+        """
         if not 0 < level < 1:
             raise SettingsError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
         margin = special.stdtrit(self.df, (1 + level) / 2) * self.se
@@ -40,20 +60,43 @@ class Combined:
 
 @attrs.frozen
 class WaldTest:
-    """An F test that several coefficients are all zero."""
+    """An F test that several coefficients are all zero.
+
+    Attributes
+    ----------
+    statistic : float
+        The value of F.
+    df_numerator : int
+        The number of coefficients.
+    df_denominator : float
+        It allows for the number of imputations.
+    p_value : float
+        The chance of a larger F if all are zero.
+    relative_increase : float
+        The average relative increase in variance that the holes cause.
+    """
 
     statistic: float
     df_numerator: int
     df_denominator: float
     p_value: float
     relative_increase: float
-    """The average relative increase in variance that the holes cause."""
 
 
 def rubin(
     estimates: ArrayLike, variances: ArrayLike, df_complete: ArrayLike = math.inf
 ) -> Combined:
-    """Rubin's (1987) rules along the first axis, with Barnard and Rubin's (1999) df per term."""
+    """Rubin's (1987) rules along the first axis, with Barnard and Rubin's (1999) df per term.
+
+    Parameters
+    ----------
+    estimates : array
+        One for each imputation, or imputations by terms.
+    variances : array
+        Their squared standard errors.
+    df_complete : float or array
+        The degrees of freedom that the analysis would have without holes.
+    """
     values = np.asarray(estimates, dtype=np.float64)
     m = _count(values)
     between = (1 + 1 / m) * values.var(axis=0, ddof=1)
@@ -66,9 +109,16 @@ def rubin(
 
 
 def wald(estimates: ArrayLike, covariances: ArrayLike, df_complete: float = math.inf) -> WaldTest:
-    """The D1 test of Li, Raghunathan and Rubin (1991), on (m, k) estimates.
+    """The D1 test of Li, Raghunathan and Rubin (1991).
 
-    With a finite `df_complete` it uses Reiter's (2007) small-sample df, where they are defined.
+    Parameters
+    ----------
+    estimates : array
+        Imputations by terms.
+    covariances : array
+        Imputations by terms by terms.
+    df_complete : float
+        If it is finite, Reiter's (2007) small-sample df are used where they are defined.
     """
     values = np.asarray(estimates, dtype=np.float64)
     m, k = _count(values), values.shape[1]

@@ -13,6 +13,16 @@ from lacunar.tables import Table, Target
 
 @attrs.frozen(eq=False)
 class Averaged:
+    """One learner for each imputation, whose predictions are averaged.
+
+    Attributes
+    ----------
+    model : TableModel
+        Fills new rows.
+    learners : sequence of FittedLearner
+        In the order of the imputations.
+    """
+
     model: TableModel
     learners: tuple[Any, ...]
 
@@ -25,6 +35,21 @@ class Averaged:
         learner: Any,
         rng: np.random.Generator,
     ) -> "Averaged":
+        """Fit a learner to each completed table.
+
+        Parameters
+        ----------
+        imputed : ImputedTable
+            The completions.
+        original : Table
+            The same rows, with their holes.
+        target : Target
+            What to predict.
+        learner : str, Learner, Choice or estimator
+            In any form that `choose` takes.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
         model = imputed.model
         learners = [
             fit_learner(learner, model.for_learning(completed, original), target, stream)
@@ -33,7 +58,15 @@ class Averaged:
         return cls(model, tuple(learners))
 
     def predict(self, table: Table, rng: np.random.Generator) -> Floats:
-        """Each learner predicts its own completion of the new rows."""
+        """Each learner predicts its own completion of the new rows.
+
+        Parameters
+        ----------
+        table : Table
+            The new rows, with their holes.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
         total = np.zeros(1)
         for learner, filled in zip(self.learners, self.model.fill(table, rng), strict=True):
             total = total + learner.predict(self.model.for_learning(filled, table))

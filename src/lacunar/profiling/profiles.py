@@ -76,7 +76,13 @@ class Profile(Findings):
         return render("profile.html", title=title, sections=parts, figures=figures)
 
     def report(self, path: PathLike) -> None:
-        """Write the HTML page."""
+        """Write the HTML page.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        """
         write_text(path, self.to_html())
 
     def to_dict(self) -> dict[str, Any]:

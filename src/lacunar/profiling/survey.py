@@ -33,9 +33,19 @@ def profile(
 ) -> Profile:
     """Where a table's holes are, and what they depend on.
 
-    `fdr` is the false discovery rate among the columns said to predict holes. `target` decides
-    the advice on what to run next. `seed` matters only where a table is so large that the
-    predictors are tested on a sample of its rows, which a note then says.
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    target : column name, optional
+        It decides the advice on what to run next.
+    ignore : column names
+        Columns that take no part.
+    fdr : float
+        The false discovery rate among the columns said to predict holes.
+    seed : int or None
+        It matters only where a table is so large that the predictors are tested on a sample of its
+        rows, which a note then says.
     """
     if not (isinstance(fdr, numbers.Real) and 0 < fdr < 1):
         raise SettingsError(f"fdr must lie between 0 and 1, such as 0.05, not {fdr!r}.")

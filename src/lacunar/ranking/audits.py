@@ -40,10 +40,31 @@ def audit(
     ignore: Iterable[Hashable] = (),
     seed: int | None = 0,
 ) -> pd.DataFrame:
-    """The features that `test` finds at `level` on observed rows or once imputed, but not both.
+    """The features that a test finds on observed rows or once imputed, but not both.
 
-    `referee` judges each on the table with its holes, and `case` names the situation that it
-    resembles in Seijo-Pardo et al. (2018). `relevant` is the referee's verdict.
+    In the result, `relevant` is the referee's verdict, and `case` names the situation that the
+    feature resembles in Seijo-Pardo et al. (2018).
+
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    target : column name
+        What the features should be related to.
+    imputer : str, Imputer or estimator
+        The imputer to audit.
+    level : float
+        The p-value below which a feature counts as found.
+    test : str or Ranker
+        It is run before and after imputing.
+    referee : str or Ranker
+        It judges each such feature on the table with its holes.
+    task : {"classification", "regression"}, optional
+        By default text, boolean, categorical and two-valued targets are classes.
+    ignore : column names
+        Columns that take no part.
+    seed : int or None
+        Seeds every draw. `None` draws a fresh seed.
     """
     require_share("level", level)
     imputer = choose(imputer, Imputer, m=1)

@@ -16,7 +16,15 @@ def with_distractors(features: Table, count: int, rng: np.random.Generator) -> T
 
 
 def shuffled(table: Table, rng: np.random.Generator) -> Table:
-    """Each column's observed values in random order. Holes stay, and so do their causes."""
+    """Each column's observed values in random order. Holes stay, and so do their causes.
+
+    Parameters
+    ----------
+    table : Table
+        The columns to copy.
+    rng : numpy.random.Generator
+        The source of all randomness.
+    """
     copies = table.values.T.copy()
     for copy, holes in zip(copies, table.holes.T, strict=True):
         copy[~holes] = rng.permutation(copy[~holes])
@@ -24,7 +32,15 @@ def shuffled(table: Table, rng: np.random.Generator) -> Table:
 
 
 def as_distractors(copies: Table, beside: Table) -> Table:
-    """The copies under names that the other table does not use."""
+    """The copies under names that the other table does not use.
+
+    Parameters
+    ----------
+    copies : Table
+        Shuffled columns.
+    beside : Table
+        The table that they will join.
+    """
     taken = set(beside.names)
     free = (name for n in itertools.count(1) if (name := f"distractor {n}") not in taken)
     return Table(copies.values, tuple(attrs.evolve(c, name=next(free)) for c in copies.columns))

@@ -10,9 +10,18 @@ from lacunar.tables import Table
 
 
 def best_level(scores: Scores, encoded: Table, sources: Ints) -> Scores:
-    """Give each feature the entries of its best encoded column. `sources` is the encoding's.
+    """Give each feature the entries of its best encoded column.
 
     The p-value is Simes's (1986) over the feature's levels, so it allows for having picked one.
+
+    Parameters
+    ----------
+    scores : Scores
+        One entry for each encoded column.
+    encoded : Table
+        Those columns.
+    sources : array of int
+        The feature that each came from, as in `Encoding.sources`.
     """
     if len(sources) == sources[-1] + 1:
         return scores

@@ -16,7 +16,39 @@ from lacunar.strategies import Note
 
 @attrs.frozen(eq=False, kw_only=True)
 class Ranking:
-    """One entry a feature, in the order of the table's columns. NaN: the ranker gives none."""
+    """One entry a feature, in the order of the table's columns. NaN: the ranker gives none.
+
+    Attributes
+    ----------
+    ranker : str
+        Its name, with any settings.
+    valid_p_values : bool
+        Whether the ranker declares that they hold their level.
+    names : sequence of str
+        The features.
+    score : array
+        Higher for a more relevant feature.
+    effect : array
+        In the feature's units.
+    ci_low : array
+        The lower end of the effect's 95% interval.
+    ci_high : array
+        Its upper end.
+    p_value : array
+        The ranker's own.
+    empirical_p : array, optional
+        From the distractors, if any were ranked.
+    n_observed : array of int
+        The rows in which the feature has a value.
+    helpers : list of tuples
+        The other columns that each score drew on.
+    contrast : array
+        What each effect compares, in words.
+    flag : array
+        Why a feature could not be judged, or "".
+    notes : sequence of Note
+        What was set aside or done another way.
+    """
 
     ranker: str
     valid_p_values: bool
@@ -31,7 +63,6 @@ class Ranking:
     helpers: list[tuple[str, ...]]
     contrast: NDArray[np.object_]
     flag: NDArray[np.object_]
-    """Why a feature could not be judged, or ""."""
     notes: tuple[Note, ...]
 
     @functools.cached_property
@@ -49,7 +80,13 @@ class Ranking:
         return np.lexsort((np.array(self.names), -self.score, self.flag != ""))
 
     def selected(self, fdr: float) -> Bools:
-        """Which features to keep, so that a share `fdr` of them at most is expected to be false."""
+        """Which features to keep.
+
+        Parameters
+        ----------
+        fdr : float
+            The largest share of them that is expected to be false.
+        """
         require_share("fdr", fdr)
         if not self.valid_p_values:
             raise SettingsError(

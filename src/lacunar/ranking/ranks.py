@@ -33,9 +33,26 @@ def rank(
     The frame is indexed by feature. It has `score`, `effect` with its 95% interval `ci_low` to
     `ci_high`, `p_value`, `q_value`, `n_observed`, `helpers`, `contrast` and `flag`.
 
-    `distractors` ranks that many shuffled copies too (`True`: one a feature) and adds
-    `empirical_p`. `fdr` adds `selected`, which holds that false discovery rate. `settings` go
-    to the ranker.
+    Parameters
+    ----------
+    data : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    target : column name
+        What the features should be related to.
+    ranker : str or Ranker
+        A name with any settings.
+    task : {"classification", "regression"}, optional
+        By default text, boolean, categorical and two-valued targets are classes.
+    ignore : column names
+        Columns that take no part.
+    seed : int or None
+        Seeds every draw. `None` draws a fresh seed.
+    distractors : int or bool
+        Rank this many shuffled copies too (`True`: one a feature), and add `empirical_p`.
+    fdr : float, optional
+        Add `selected`, which holds this false discovery rate.
+    **settings
+        The ranker's own.
     """
     choice = choose(ranker, Ranker, **settings)
     if fdr is not None:

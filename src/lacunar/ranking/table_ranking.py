@@ -24,7 +24,21 @@ MAX_DISTRACTORS = 100_000
 def rank_table(
     features: Table, target: Target, ranker: Any, rng: np.random.Generator, distractors: int = 0
 ) -> Ranking:
-    """Run a ranker, given in any form that `choose` takes. It issues no warnings."""
+    """Run a ranker on a `Table`. It issues no warnings.
+
+    Parameters
+    ----------
+    features : Table
+        The columns to rank.
+    target : Target
+        Rows in which it is unknown are skipped.
+    ranker : str, Ranker or Choice
+        In any form that `choose` takes.
+    rng : numpy.random.Generator
+        The source of all randomness.
+    distractors : int
+        How many shuffled copies to rank too.
+    """
     choice = choose(ranker, Ranker)
     require_roles(choice.strategy, frozenset(), features)
     _require_count(distractors)

@@ -43,6 +43,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the imputer.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows, with NaN for holes.
+        y : array, optional
+            The target.
+        """
         self._fit(self._read(X, reset=True), y)
         return self
 
@@ -52,6 +61,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Adapter):  # type: ignore[
         return self._output(X, rows, table, imputed[0])
 
     def transform(self, X: Any) -> Any:
+        """The rows with their holes filled, without refitting.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows, with NaN for holes.
+        """
         rows = self._read(X, reset=False)
         table = self._match_columns(rows)
         [completed] = self.model_.fitted.fill(table, generator(self._fill_seed, "apply"))

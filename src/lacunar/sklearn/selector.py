@@ -58,6 +58,15 @@ class FeatureSelector(SelectorMixin, Adapter):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Rank the features, and choose which to keep.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows, with NaN for holes.
+        y : array
+            The target.
+        """
         if not (self.k is None or (isinstance(self.k, numbers.Integral) and self.k > 0)):
             raise SettingsError(f"k must be a whole number, 1 or more, or None, not {self.k!r}.")
         table = self._learn_columns(self._read(X, reset=True), predictors=True)
@@ -75,10 +84,17 @@ class FeatureSelector(SelectorMixin, Adapter):  # type: ignore[misc]
 
     @property
     def ranking_(self) -> pd.DataFrame:
+        """The frame that `lacunar.rank` would give."""
         return self._ranking.to_frame()
 
     def transform(self, X: Any) -> Any:
-        """Numbers come back as an array, and any other table as a frame."""
+        """Numbers come back as an array, and any other table as a frame.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows, with NaN for holes.
+        """
         rows = self._read(X, reset=False)
         if isinstance(rows, np.ndarray):
             return rows[:, self.support_]

@@ -63,7 +63,18 @@ class _Tree(Predictor):
 
 
 class TreeClassifier(Classifier, _Tree):
-    """A pruned tree that takes holes and text columns. The parameters are those of `grow_tree`.
+    """A pruned tree that takes holes and text columns.
+
+    Parameters
+    ----------
+    missing : str or SplitHandler
+        What a split does with holes.
+    criterion, priors, min_split, min_leaf, max_depth, cp, folds, rule
+        As in `lacunar.trees.TreeSettings`.
+    n_jobs : int, optional
+        How many threads share the cross-validation, or -1 for one a core.
+    random_state : int, RandomState or None
+        It deals the folds.
 
     Attributes
     ----------
@@ -103,4 +114,16 @@ class TreeClassifier(Classifier, _Tree):
 
 
 class TreeRegressor(Regressor, _Tree):
-    """The same as `TreeClassifier`, for a numeric target."""
+    """The same as `TreeClassifier`, for a numeric target.
+
+    Parameters
+    ----------
+    missing : str or SplitHandler
+        What a split does with holes.
+    min_split, min_leaf, max_depth, cp, folds, rule
+        As in `lacunar.trees.TreeSettings`.
+    n_jobs : int, optional
+        How many threads share the cross-validation, or -1 for one a core.
+    random_state : int, RandomState or None
+        It deals the folds.
+    """

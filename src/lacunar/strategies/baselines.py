@@ -21,7 +21,13 @@ class Baseline(Strategy, abc.ABC):
 
     @abc.abstractmethod
     def rows(self, data: Sample) -> Sample:
-        """What to fit on, with no imputation."""
+        """What to fit on, with no imputation.
+
+        Parameters
+        ----------
+        data : Sample
+            The training rows.
+        """
 
 
 @attrs.frozen

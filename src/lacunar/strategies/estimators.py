@@ -231,7 +231,8 @@ class _Classes:
 
     def fill(self, x: Floats, rng: np.random.Generator) -> Any:
         below = _probabilities(self.estimator, x, self.n_classes).cumsum(axis=1)
-        return (below[:, :-1] <= rng.random((len(x), 1)) * below[:, -1:]).sum(axis=1)
+        codes = (below[:, :-1] <= rng.random((len(x), 1)) * below[:, -1:]).sum(axis=1)
+        return np.where(below[:, -1] > 0, codes, np.nan)  # The host refuses it, by name.
 
 
 @attrs.frozen(eq=False)

@@ -42,45 +42,81 @@ from lacunar.tables import Table, Target
 
 @attrs.frozen
 class Metric:
-    """Something measured in each trial. Its mean over the trials is what gets reported."""
+    """Something measured in each trial. Its mean over the trials is what gets reported.
+
+    Parameters
+    ----------
+    name : str
+        What its `Score`s call it.
+    best : "lower", "higher" or float
+        Which way is better, or the value that the mean should be nearest: 0 for a bias.
+    binary : bool
+        Each score is 0 or 1, as for coverage, so the mean has a binomial error.
+    along : str, optional
+        For a curve: what `Score.at` counts, such as "features kept". The report plots it.
+    against : str, optional
+        For a curve: another curve to put on the x axis, as recall is for precision.
+    """
 
     name: str
     best: Literal["lower", "higher"] | float = "lower"
-    """Which way is better, or the value that the mean should be nearest: 0 for a bias."""
     binary: bool = attrs.field(default=False, kw_only=True)
-    """Each score is 0 or 1, as for coverage, so the mean has a binomial error."""
     along: str | None = attrs.field(default=None, kw_only=True)
-    """For a curve: what `Score.at` counts, such as "features kept". The report plots it."""
     against: str | None = attrs.field(default=None, kw_only=True)
-    """For a curve: another curve to put on the x axis, as recall is for precision."""
 
 
 @attrs.frozen(eq=False)
 class Score:
-    """One measurement. NaN means that it is undefined in this trial, which is then left out."""
+    """One measurement. NaN means that it is undefined in this trial, which is then left out.
+
+    Parameters
+    ----------
+    metric : str
+        The name of one of the evaluator's metrics.
+    value : float
+        What was measured.
+    term : str
+        The part that was measured, such as a coefficient or a column. Each is reported apart.
+    at : float, optional
+        The position on a curve.
+    rows : array or array of bool, optional
+        Each held-out row's part, with `value` as their mean. With these, intervals allow for the
+        size of a fixed test set, and booleans allow the exact binomial test.
+    """
 
     metric: str
     value: float
     term: str = attrs.field(default="", kw_only=True)
-    """The part that was measured, such as a coefficient or a column. Each is reported apart."""
     at: float | None = attrs.field(default=None, kw_only=True)
-    """The position on a curve."""
     rows: Floats | Bools | None = attrs.field(default=None, kw_only=True)
-    """Each held-out row's part, with `value` as their mean. With these, intervals allow for the
-    size of a fixed test set, and booleans allow the exact binomial test."""
 
 
 @attrs.frozen(eq=False)
 class Sample:
-    """Some rows: their predictors, with and without the study's holes, and any target."""
+    """Some rows: their predictors, with and without the study's holes, and any target.
+
+    Parameters
+    ----------
+    table : Table
+        The predictors, with the study's holes.
+    before : Table
+        `table` before amputation. It keeps any holes that the data came with.
+    target : Target, optional
+        Never amputed, but NaN where the data did not have it.
+    """
 
     table: Table
     before: Table
-    """`table` before amputation. It keeps any holes that the data came with."""
     target: Target | None = None
-    """Never amputed, but NaN where the data did not have it."""
 
     def take(self, rows: Ints | Bools) -> Sample:
+        """Some of the rows.
+
+        Parameters
+        ----------
+        rows : array
+            Their positions, or a mask.
+        """
         table = self.table.take(rows)
         before = table if self.before is self.table else self.before.take(rows)
         return Sample(table, before, self.target.take(rows) if self.target else None)
@@ -96,29 +132,66 @@ class MakesHoles(Protocol):
 
 @attrs.frozen(eq=False)
 class Trial:
-    """One repeat and fold of a study. Every strategy gets the same rows and holes."""
+    """One repeat and fold of a study. Every strategy gets the same rows and holes.
+
+    Parameters
+    ----------
+    data : Sample
+        The rows to fit on: all of them, unless the evaluator `holds_out` some.
+    held_out : Sample, optional
+        The rows to score on. Each has a target, which no strategy or learner may be shown.
+    amputation : Amputation, optional
+        The holes that the study makes.
+    seed : int
+        The study's.
+    repeat : int
+        From 0. It is -1 in a warm-up, whose scores are thrown away.
+    fold : int
+        From 0.
+    owner : str
+        The strategy being scored, which names its own generators.
+    """
 
     data: Sample
-    """The rows to fit on: all of them, unless the evaluator `holds_out` some."""
     held_out: Sample | None = None
-    """The rows to score on. Each has a target, which no strategy or learner may be shown."""
     amputation: MakesHoles | None = None
     seed: int = 0
     repeat: int = 0
     fold: int = 0
     owner: str = ""
-    """The strategy being scored, which names its own generators."""
 
     def shared(self, purpose: str) -> np.random.Generator:
-        """A fresh generator that is the same for every strategy: for hiding cells, say."""
+        """A fresh generator that is the same for every strategy: for hiding cells, say.
+
+        Parameters
+        ----------
+        purpose : str
+            Names the generator, so that each use has its own.
+        """
         return generator(self.seed, "shared", self.repeat, self.fold, purpose)
 
     def own(self, purpose: str) -> np.random.Generator:
-        """A fresh generator for the strategy's own draws."""
+        """A fresh generator for the strategy's own draws.
+
+        Parameters
+        ----------
+        purpose : str
+            Names the generator, so that each use has its own.
+        """
         return generator(self.seed, "own", self.owner, self.repeat, self.fold, purpose)
 
     def ampute(self, table: Table, target: Target | None = None, purpose: str = "holes") -> Table:
-        """Make the study's kind of holes in a table that the evaluator built from `before`."""
+        """Make the study's kind of holes in a table that the evaluator built from `before`.
+
+        Parameters
+        ----------
+        table : Table
+            The columns that may get holes.
+        target : Target, optional
+            It may drive them.
+        purpose : str
+            Names the generator, so that each use has its own.
+        """
         if self.amputation is None:
             return table
         return self.amputation.apply(table, self.shared(purpose), target)
@@ -142,6 +215,7 @@ class Evaluator(Strategy, abc.ABC):
 
     @property
     def needs_target(self) -> bool:
+        """Whether data without a target are refused. By default, if it holds out rows."""
         return self.holds_out
 
     @property
@@ -151,8 +225,14 @@ class Evaluator(Strategy, abc.ABC):
 
     @abc.abstractmethod
     def metrics(self, data: Sample) -> Sequence[Metric]:
-        """What it measures on such data. Strategies are ranked by the first, averaged over its
-        terms and points. Called before any work: raise a `LacunarError` to refuse the data.
+        """What it measures. Called before any work: raise a `LacunarError` to refuse the data.
+
+        Strategies are ranked by the first, averaged over its terms and points.
+
+        Parameters
+        ----------
+        data : Sample
+            The whole data set.
         """
 
     @abc.abstractmethod
@@ -160,10 +240,23 @@ class Evaluator(Strategy, abc.ABC):
         """Yield scores for `choice.strategy`. An exception is recorded as that strategy's failure.
 
         Take all randomness from the trial. Notes are kept, and those that `warn` are shown.
+
+        Parameters
+        ----------
+        choice : Choice
+            The strategy, with its label and the host's settings.
+        trial : Trial
+            The rows and holes that every strategy gets.
         """
 
     def line_up(self, data: Sample) -> Sequence[str] | None:
-        """The strategies to compare when the user names none. `None`: every plugin it takes."""
+        """The strategies to compare when the user names none. `None`: every plugin it takes.
+
+        Parameters
+        ----------
+        data : Sample
+            The whole data set.
+        """
         return None
 
     def with_metrics(self, scorers: Sequence[Scorer]) -> Self:
@@ -179,5 +272,11 @@ class Evaluator(Strategy, abc.ABC):
         return self
 
     def caveat(self, choice: Choice[Any]) -> str:
-        """A word or two to show beside a strategy's name, such as "improper"."""
+        """A word or two to show beside a strategy's name, such as "improper".
+
+        Parameters
+        ----------
+        choice : Choice
+            The strategy, with its label and the host's settings.
+        """
         return ""

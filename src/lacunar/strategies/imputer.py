@@ -45,29 +45,55 @@ class ImputerTraits:
 @storable("note")
 @attrs.frozen
 class Note:
-    """Something that was chosen, set aside or done another way. `warn` also makes it a warning."""
+    """Something that was chosen, set aside or done another way.
+
+    Parameters
+    ----------
+    message : str
+        One sentence for the user.
+    warn : bool
+        Issue it as a warning too.
+    """
 
     message: str
     warn: bool = False
 
 
 class FittedImputer(Protocol):
+    """What `Imputer.fit` returns."""
+
     def fill(self, table: Table, rng: np.random.Generator) -> Floats:
         """Return a copy of `table.values` without holes, learning nothing from these rows.
 
-        The columns are those of the fit. Any of them may have holes, or nothing else.
+        Parameters
+        ----------
+        table : Table
+            In the columns of the fit. Any of them may have holes, or nothing else.
+        rng : numpy.random.Generator
+            The source of all randomness.
         """
 
 
 @attrs.frozen(eq=False)
 class Draw:
-    """One imputation: the completed training values, and the model that fills new rows."""
+    """One imputation.
+
+    Parameters
+    ----------
+    values : array
+        The completed training values.
+    model : FittedImputer
+        Fills new rows.
+    notes : sequence of Note
+        What the user should be told.
+    trace : array, optional
+        From a chain: the mean and SD of each column's fills, shaped (steps, columns, 2).
+    """
 
     values: Floats
     model: FittedImputer
     notes: tuple[Note, ...] = ()
     trace: Floats | None = None
-    """From a chain: the mean and SD of each column's fills, shaped (steps, columns, 2)."""
 
 
 class Imputer(Strategy, abc.ABC):
@@ -87,12 +113,29 @@ class Imputer(Strategy, abc.ABC):
 
     @abc.abstractmethod
     def fit(self, table: Table, rng: np.random.Generator) -> FittedImputer:
-        """Learn what one imputation needs. Take all randomness from `rng`."""
+        """Learn what one imputation needs.
+
+        Parameters
+        ----------
+        table : Table
+            The training rows.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
 
     def draws(self, table: Table, m: int, rng: np.random.Generator) -> Iterator[Draw]:
         """Yield `m` imputations. Override to share work between them, or to add notes.
 
         The host reads each draw before it asks for the next, so one buffer can serve all.
+
+        Parameters
+        ----------
+        table : Table
+            The training rows.
+        m : int
+            How many.
+        rng : numpy.random.Generator
+            The source of all randomness.
         """
         for stream in rng.spawn(m):
             model = self.fit(table, stream)

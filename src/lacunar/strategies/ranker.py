@@ -40,22 +40,38 @@ class RankerTraits:
 
 @attrs.frozen(eq=False)
 class Scores:
-    """What a ranker found: one entry a feature, in the order of the table's columns."""
+    """What a ranker found: one entry a feature, in the order of the table's columns.
+
+    Parameters
+    ----------
+    score : array
+        Finite, and higher for a more relevant feature.
+    p_value : array, optional
+        For each feature having nothing to do with the target.
+    effect : array, optional
+        In the feature's units. With two classes, the second's mean less the first's.
+    ci_low : array, optional
+        The lower end of the effect's 95% interval.
+    ci_high : array, optional
+        Its upper end.
+    contrast : sequence of str, optional
+        What each effect compares, in words.
+    helpers : Sequence[sequence of int], optional
+        For each feature, the positions of the other columns that its score drew on.
+    untested : array of bool, optional
+        Features with too few values to judge. They come last, whatever their other entries.
+    notes : sequence of Note
+        What the user should be told.
+    """
 
     score: Floats
-    """Finite, and higher for a more relevant feature."""
     p_value: Floats | None = None
     effect: Floats | None = None
-    """In the feature's units. With two classes, the second's mean less the first's."""
     ci_low: Floats | None = None
     ci_high: Floats | None = None
-    """With `ci_low`, the effect's 95% interval."""
     contrast: Sequence[str] | None = None
-    """What each effect compares, in words."""
     helpers: Sequence[Sequence[int]] | None = None
-    """For each feature, the positions of the other columns that its score drew on."""
     untested: Bools | None = None
-    """Features with too few values to judge. They come last, whatever their other entries."""
     notes: tuple[Note, ...] = ()
 
 
@@ -77,4 +93,14 @@ class Ranker(Strategy, abc.ABC):
 
     @abc.abstractmethod
     def score(self, features: Table, target: Target, rng: np.random.Generator) -> Scores:
-        """Score every feature. Take all randomness from `rng`."""
+        """Score every feature.
+
+        Parameters
+        ----------
+        features : Table
+            The columns, with their holes.
+        target : Target
+            It is known in every row.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """

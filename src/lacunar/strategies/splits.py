@@ -22,14 +22,28 @@ _WHOLE_WEIGHTS = np.array([[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]])
 
 
 def weights_of(sides: NDArray[np.integer]) -> Floats:
-    """Weights that send each row whole to its side. A row whose side is 0 stops at the node."""
+    """Weights that send each row whole to its side.
+
+    Parameters
+    ----------
+    sides : array
+        `LEFT`, `RIGHT`, or 0 to stop at the node.
+    """
     return _WHOLE_WEIGHTS.take(sides, axis=0)
 
 
 @storable("ragged")
 @attrs.frozen(eq=False)
 class Ragged:
-    """Lists of unequal length: list `i` is `items[starts[i] : starts[i + 1]]`."""
+    """Lists of unequal length: list `i` is `items[starts[i] : starts[i + 1]]`.
+
+    Parameters
+    ----------
+    starts : array of int
+        Where each list starts, and then where the last ends.
+    items : array
+        All the lists, end to end.
+    """
 
     starts: Ints
     items: NDArray[Any]
@@ -41,7 +55,15 @@ class Ragged:
         return self.items[self.starts[i] : self.starts[i + 1]]
 
     def take(self, chosen: Ints, axis: int = 0) -> "Ragged":
-        """The chosen lists, as `ndarray.take` gives the chosen rows."""
+        """The chosen lists, as `ndarray.take` gives the chosen rows.
+
+        Parameters
+        ----------
+        chosen : array of int
+            Their positions.
+        axis : int
+            Always 0.
+        """
         starts = np.zeros(len(chosen) + 1, np.int64)
         if not len(self.items):
             return Ragged(starts, self.items)
@@ -76,30 +98,48 @@ class Level:
 
     The arrays serve handlers that work on all splits at once. A *case* is a training row, or a
     fraction of one, at a node. They are valid only during `learn`.
+
+    Attributes
+    ----------
+    table : Table
+        The training rows.
+    target : Target
+        Their target.
+    unordered : array of bool
+        (columns,) Whether a column is split by subsets.
+    columns : array of int
+        (splits,) The column that each split asks about.
+    placed : array
+        (splits,) Where the holes scored best; 0 without holes or without `places_holes`.
+    sent : array
+        (splits, 2) The weight of the cases that the split itself sends left and right.
+    ranges : array of int
+        (splits, 2) Each split's first case, and the one after its last.
+    rows : array
+        (cases,) Positions in `table`.
+    sides : array
+        (cases,) Where each case is sent; 0 for a hole.
+    unequal_weights : array
+        (cases,) Or empty if every case weighs one.
+    order : array
+        `order[j, a:b]`, with `a, b = spans[split, j]`, lists the split's cases that have column
+        `j`, by rising value. An entry is twice the case, plus one if the value has just risen. The
+        entry at `b` is odd.
+    spans : array of int
+        (splits, columns, 2) See `order`.
     """
 
     table: Table
     target: Target
     unordered: Bools
-    """(columns,) Whether a column is split by subsets."""
     columns: Ints
-    """(splits,) The column that each split asks about."""
     placed: Sides
-    """(splits,) Where the holes scored best; 0 without holes or without `places_holes`."""
     sent: Floats
-    """(splits, 2) The weight of the cases that the split itself sends left and right."""
     ranges: Ints
-    """(splits, 2) Each split's first case, and the one after its last."""
     rows: Positions
-    """(cases,) Positions in `table`."""
     sides: Sides
-    """(cases,) Where each case is sent; 0 for a hole."""
     unequal_weights: Floats
-    """(cases,) Or empty if every case weighs one."""
     order: Positions
-    """`order[j, a:b]`, with `a, b = spans[split, j]`, lists the split's cases that have column
-    `j`, by rising value. An entry is twice the case, plus one if the value has just risen.
-    The entry at `b` is odd."""
     spans: Ints
 
     @property
@@ -118,16 +158,25 @@ class Level:
 
 @attrs.define(eq=False)
 class Holes:
-    """Rows that a split cannot place: its column is missing, or has a level new to the node."""
+    """Rows that a split cannot place: its column is missing, or has a level new to the node.
+
+    Attributes
+    ----------
+    table : Table
+        The rows being grown on, or predicted.
+    rows : array of int
+        Positions in `table`. A row may be here more than once, at different splits.
+    splits : array of int
+        For each row, the position of its split in the stored arrays.
+    sent : array
+        (splits, 2) The training weight known to go left and right. While the tree grows, that is
+        the weight of the observed rows; afterwards it includes the rows that the handler sent.
+    """
 
     table: Table
     rows: Ints
-    """Positions in `table`. A row may be here more than once, at different splits."""
     splits: Ints
-    """For each row, the position of its split in the stored arrays."""
     sent: Floats
-    """(splits, 2) The training weight known to go left and right. While the tree grows, that is
-    the weight of the observed rows; afterwards it includes the rows that the handler sent."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -11,20 +11,48 @@ Validator = Callable[[Any, Any, Any], None]
 
 
 def whole(low: int = 0, high: float = math.inf, *, optional: bool = False) -> Validator:
-    """A whole number from `low` to `high`, or `None` if optional."""
+    """A validator for a setting that is a whole number.
+
+    Parameters
+    ----------
+    low : int
+        The least allowed.
+    high : float
+        The most.
+    optional : bool
+        Whether `None` will do too.
+    """
     return _within(numbers.Integral, "a whole number", low, high, optional)
 
 
 def number(low: float = -math.inf, high: float = math.inf, *, optional: bool = False) -> Validator:
-    """A finite number from `low` to `high`, or `None` if optional."""
+    """A validator for a setting that is a finite number.
+
+    Parameters
+    ----------
+    low : float
+        The least allowed.
+    high : float
+        The most.
+    optional : bool
+        Whether `None` will do too.
+    """
     return _within(numbers.Real, "a number", low, high, optional)
 
 
 def one_of(*choices: object) -> Validator:
+    """A validator for a setting with a few values.
+
+    Parameters
+    ----------
+    *choices
+        Those values.
+    """
     return _requiring(f"one of {listing(choices)}", lambda value: value in choices)
 
 
 def boolean() -> Validator:
+    """A validator for a setting that is `True` or `False`."""
     return _requiring("True or False", lambda value: isinstance(value, bool))
 
 

@@ -38,10 +38,41 @@ def compare(
 ) -> Results:
     """Score strategies on one table, with the same holes and folds for all.
 
-    `data` is a table, a file or a bundled data set's name. With a target, strategies are scored
-    by how well it is predicted; without, by how well hidden cells are restored. `ampute` and
-    `rate` make holes first. `design` takes the other fields of a `Study`: `repeats`, `folds`,
-    `stratify`, `ampute_test`, `metric`, `time_limit` and `name`.
+    Parameters
+    ----------
+    data : DataFrame, array, path or str
+        A table, a file or a bundled data set's name.
+    target : column name, optional
+        With one, strategies are scored by how well it is predicted. Without, by how well hidden
+        cells are restored.
+    strategies : list, optional
+        Names with any settings, instances or scikit-learn imputers. By default, a line-up that
+        suits the table.
+    task : {"classification", "regression"}, optional
+        By default text, boolean, categorical and two-valued targets are classes.
+    ignore : column names
+        Columns that take no part.
+    group : column name, optional
+        Rows with the same value here stay in one fold. It is not a predictor.
+    test : DataFrame, path or "complete-rows", optional
+        A fixed test set, in place of folds.
+    ampute : str, function, dict or list, optional
+        Make holes first, by these mechanisms. A dict has the fields of an `Amputation`.
+    rate : float or list, optional
+        The shares of the cells to hide.
+    learner : str, estimator or list, optional
+        What predicts the target, such as "linear".
+    evaluator : str or list, optional
+        What is measured, such as "inference".
+    seed : int
+        Seeds the holes, the folds and every strategy.
+    jobs : int, optional
+        How many worker processes, or `None` for one a core. The scores do not depend on it.
+    store : path, optional
+        Keep each result in this file as it comes, so that a rerun does only what is missing.
+    **design
+        Other fields of a `Study`: `repeats`, `folds`, `stratify`, `ampute_test`, `metric`,
+        `metrics`, `time_limit` and `name`.
     """
     if strategies is not None and not (strategies := listed(strategies)):
         raise SettingsError("strategies is empty. Name some, or leave it out for the usual ones.")
@@ -81,11 +112,21 @@ def run_study(
     scheduler: str | None = None,
     retry: bool = False,
 ) -> Results:
-    """Run a `Study`, a list of them, or a study file. All of it is checked first.
+    """Run a study. All of it is checked first.
 
-    With a `store`, each result is kept as it comes, and a rerun does only what is missing;
-    `retry` counts stored failures as missing. `jobs` is the number of workers, by default one a
-    core. One job without a time limit runs in this process. `scheduler` is a Dask address.
+    Parameters
+    ----------
+    study : Study, list of Study or path
+        A path names a study file.
+    store : path, optional
+        Keep each result in this file as it comes, so that a rerun does only what is missing.
+    jobs : int, optional
+        How many worker processes: by default one a core. One job without a time limit runs in this
+        process.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run on its cluster.
+    retry : bool
+        Count stored failures as missing.
     """
     plan = plan_study(study)
     results = run_plan(plan, Store(store), jobs=jobs, scheduler=scheduler, retry=retry)
@@ -99,6 +140,12 @@ def run_plan(plan: Plan, store: Store, **how: Any) -> Results:
 
 
 def read_results(path: PathLike) -> Results:
-    """The latest study in a store, finished or not. It needs neither the data nor the plugins."""
+    """The latest study in a store, finished or not. It needs neither the data nor the plugins.
+
+    Parameters
+    ----------
+    path : str or path
+        The store.
+    """
     store = Store(path, existing=True)
     return Results(store.last_layout(), store)

@@ -23,7 +23,25 @@ def evaluate(
     seed: int = 0,
     folds: int = 3,
 ) -> list[Evaluation]:
-    """The trials of one repeat, made and scored as in a study. Errors are raised, not recorded."""
+    """The trials of one repeat, made and scored as in a study. Errors are raised, not recorded.
+
+    Parameters
+    ----------
+    evaluator : str or Evaluator
+        What measures.
+    strategy : str or Strategy
+        What is measured.
+    table : Table
+        The predictors.
+    target : Target, optional
+        Their target.
+    amputation : Amputation, optional
+        Holes to make first.
+    seed : int
+        Seeds the holes, the folds and the strategy.
+    folds : int
+        How many, if the evaluator holds out rows.
+    """
     judge: Evaluator = choose(evaluator, Evaluator).strategy
     choice = line_ups.choose_strategy(strategy)
     if not isinstance(choice.strategy, judge.takes):

@@ -10,6 +10,7 @@ import pandas as pd
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.tables.conventions import is_wide
 from lacunar.tables.frames import match_columns
+from lacunar.tables.pandas_versions import detached
 from lacunar.tables.series import times_of_day
 from lacunar.tables.table import Column, Table
 
@@ -31,7 +32,7 @@ def with_fills(frame: pd.DataFrame, completed: Table, holes: Bools) -> pd.DataFr
         result = pd.DataFrame(completed.released(), frame.index, frame.columns, copy=False)
         result.attrs = dict(frame.attrs)
         return result
-    result = frame.copy(deep=False)
+    result = detached(frame)
     fillable = holes & ~completed.holes
     for k in np.flatnonzero(fillable.any(axis=0)).tolist():
         j, where, values = positions[k], fillable[:, k], completed.values[:, k]

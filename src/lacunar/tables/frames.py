@@ -13,13 +13,14 @@ from lacunar.arrays import Floats
 from lacunar.errors import DataError, SettingsError, listing, unknown
 from lacunar.tables import polars_frames, series
 from lacunar.tables.marks import ignored_in, warn_of_lost_marks
+from lacunar.tables.pandas_versions import detached
 from lacunar.tables.table import Column, Role, Table
 
 
 def as_frame(data: Any) -> pd.DataFrame:
     """Any supported table as a pandas frame that later edits to the original do not reach."""
     if isinstance(data, pd.DataFrame):
-        return _without_views(data.copy(deep=False))
+        return _without_views(detached(data))
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pd.DataFrame(data)
     if polars_frames.is_polars(data):

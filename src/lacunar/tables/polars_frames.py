@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lacunar.tables.arrow import nullable
+from lacunar.tables.pandas_versions import TEXT
 
 
 def is_polars(data: Any) -> bool:
@@ -59,7 +60,7 @@ def _column(series: pd.Series, original: Any) -> Any:
         return stored
     new = series.where(changed) if series.dtype == object else series
     if stored.dtype.is_decimal() or _is_128_bits(stored.dtype):
-        new = new.astype("str")
+        new = new.astype(TEXT)
     new = polars.from_pandas(new).alias(name)
     fractions = new.dtype.is_float() and (new != new.floor()).any()
     widened = stored.dtype == polars.Null or (stored.dtype.is_integer() and fractions)

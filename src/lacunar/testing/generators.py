@@ -56,6 +56,26 @@ def labelled_tables(
 
     The defaults include one row, more columns than rows, constant, empty and collinear columns,
     rare and unused levels, and extreme scales, under every mechanism of `ampute`.
+
+    Parameters
+    ----------
+    min_rows : int
+        The fewest rows.
+    max_rows : int
+        The most.
+    min_columns : int
+        The fewest columns.
+    max_columns : int
+        The most.
+    shapes : sequence of str
+        The kinds of column: "plain", "count", "skewed", "binary", "collinear", "constant", "empty",
+        "tiny", "huge", "offset", "unordered", "ordered", "two levels" and "rare levels".
+    mechanisms : sequence of str
+        What makes the holes.
+    rates : sequence of float
+        The shares of holes.
+    targets : sequence of str
+        Any of "two classes", "three classes" and "number".
     """
     chosen = draw(st.lists(st.sampled_from(shapes), min_size=min_columns, max_size=max_columns))
     seed, pool = draw(st.integers(0, 99)), 8 * max_rows
@@ -77,12 +97,24 @@ def labelled_tables(
 
 
 def tables(**options: Any) -> st.SearchStrategy[Table]:
-    """Tables with holes. It takes the options of `labelled_tables`."""
+    """Tables with holes.
+
+    Parameters
+    ----------
+    **options
+        Those of `labelled_tables`.
+    """
     return labelled_tables(**options).map(lambda pair: pair[0])
 
 
 def frames(**options: Any) -> st.SearchStrategy[Any]:
-    """The same tables as pandas DataFrames."""
+    """The same tables as pandas DataFrames.
+
+    Parameters
+    ----------
+    **options
+        Those of `labelled_tables`.
+    """
     return tables(**options).map(to_frame)
 
 

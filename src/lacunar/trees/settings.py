@@ -39,25 +39,45 @@ def _not_one(instance: object, field: object, folds: int) -> None:
 @storable("tree-settings")
 @attrs.frozen(kw_only=True)
 class TreeSettings:
-    """The defaults are rpart's, except that depth has no limit."""
+    """The defaults are rpart's, except that depth has no limit.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy"}
+        The impurity of classes. Numbers are always split by squared error.
+    min_split : int
+        The fewest rows in a node that may be split.
+    min_leaf : int
+        The fewest scored rows on either side of a split.
+    max_depth : int, optional
+        The most splits on the way to a leaf.
+    cp : float
+        The share of the root's error that a split must save. Below zero, nothing is pruned.
+    folds : int
+        Of the cross-validation that prunes. With 0, `cp` alone does.
+    rule : {"min", "1se"}
+        Keep the tree of lowest cross-validated error, or the smallest within a standard error.
+    priors : "equal", list or dict, optional
+        The classes' shares among future rows, if not those of the training rows.
+    """
 
     criterion: str = attrs.field(default="gini", validator=one_of("gini", "entropy"))
-    """The impurity of classes. Numbers are always split by squared error."""
     min_split: int = attrs.field(default=20, validator=whole(2))
-    """The fewest rows in a node that may be split."""
     min_leaf: int = attrs.field(default=7, validator=whole(1))
-    """The fewest scored rows on either side of a split."""
     max_depth: int | None = attrs.field(default=None, validator=whole(0, optional=True))
     cp: float = attrs.field(default=0.01, validator=number(-1, 1))
-    """The share of the root's error that a split must save. Below zero, nothing is pruned."""
     folds: int = attrs.field(default=10, validator=[whole(0), _not_one])
     rule: str = attrs.field(default="min", validator=one_of("min", "1se"))
-    """Keep the tree of lowest cross-validated error, or the smallest within a standard error."""
     priors: Priors = attrs.field(default=None, converter=_as_priors, hash=False)
-    """The classes' shares among future rows, if not those of the training rows."""
 
     def prior_shares(self, target: Target) -> Floats | None:
-        """The priors in the order of the target's classes, to any scale."""
+        """The priors in the order of the target's classes, to any scale.
+
+        Parameters
+        ----------
+        target : Target
+            The classes.
+        """
         if self.priors is None:
             return None
         if not target.is_classes:

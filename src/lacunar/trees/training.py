@@ -35,10 +35,24 @@ def fit_tree(
     weights: Floats | None = None,
     threads: int = 1,
 ) -> FittedTree:
-    """Grow and prune a tree. Rows without a target, or of weight zero, are skipped.
+    """Grow and prune a tree on a `Table`. Rows without a target, or of weight zero, are skipped.
 
-    `handler` is a split handler in any form, or `None` for the plain tree, in which a hole goes
-    with the majority. `rng` deals the folds. The result does not depend on `threads`.
+    Parameters
+    ----------
+    features : Table
+        The predictors.
+    target : Target
+        What to predict.
+    handler : str, SplitHandler or None
+        `None` gives the plain tree, in which a hole goes with the majority.
+    settings : TreeSettings
+        How it is grown and pruned.
+    rng : numpy.random.Generator
+        It deals the folds.
+    weights : array, optional
+        One for each row.
+    threads : int
+        They share the cross-validation. The result does not depend on them.
     """
     return _Fit(features, target, weights, Router(_resolve(handler)), settings, rng).run(threads)
 

@@ -44,10 +44,27 @@ def grow_tree(
 ) -> "Tree":
     """Grow a classification or regression tree on a table with holes, and prune it.
 
-    `missing` is a split handler. `weights` is a column's name, or a number for each row. `jobs`
-    threads (-1: one a core) share the cross-validation, whose folds `seed` deals. The `settings`
-    are those of `TreeSettings`: `criterion`, `min_split`, `min_leaf`, `max_depth`, `cp`, `folds`,
-    `rule` and `priors`.
+    Parameters
+    ----------
+    frame : DataFrame or array
+        The table, from pandas or Polars, with NaN or null for holes.
+    target : column name
+        The column to predict.
+    missing : str or SplitHandler
+        What a split does with holes: "surrogate", "fractional", "mia", "majority" or a plugin.
+    task : {"classification", "regression"}, optional
+        By default text, boolean, categorical and two-valued targets are classes.
+    weights : column name or array, optional
+        A weight for each row.
+    ignore : column names
+        Columns that take no part.
+    jobs : int
+        How many threads share the cross-validation, or -1 for one a core.
+    seed : int or None
+        It deals the folds.
+    **settings
+        Those of `TreeSettings`: `criterion`, `min_split`, `min_leaf`, `max_depth`, `cp`, `folds`,
+        `rule` and `priors`.
     """
     chosen, threads = _settings(settings), n_workers(jobs)
     frame, weights = _without_weights(as_frame(frame), weights, target)
@@ -87,14 +104,26 @@ def _without_weights(
 @storable("tree")
 @attrs.frozen(eq=False, repr=False)
 class Tree:
-    """A pruned tree. It holds no training rows. Print it to read its rules."""
+    """A pruned tree. It holds no training rows. Print it to read its rules.
+
+    Attributes
+    ----------
+    fitted : FittedTree
+        The same tree, for `Table`s.
+    settings : TreeSettings
+        How it was grown and pruned.
+    n_rows : int
+        The rows that were given.
+    n_skipped : int
+        Those that had no target.
+    spellings : dict
+        How the training file wrote each column, for `read(like=)`.
+    """
 
     fitted: FittedTree
     settings: TreeSettings
     n_rows: int
-    """The rows that were given."""
     n_skipped: int
-    """Those that had no target."""
     spellings: dict[str, dict[str, Any]] = attrs.field(factory=dict)
 
     @property
@@ -104,10 +133,12 @@ class Tree:
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return self.fitted.n_splits + 1
 
     @property
     def depth(self) -> int:
+        """The most splits on the way to a leaf."""
         return max(place.depth for place in outline.places(self.fitted))
 
     @property
@@ -116,13 +147,25 @@ class Tree:
         return self.fitted.target.levels
 
     def predict(self, rows: Any) -> pd.Series:
-        """Each row's most probable class, or its number. One row may be a Series or a dict."""
+        """Each row's most probable class, or its number.
+
+        Parameters
+        ----------
+        rows : DataFrame or array
+            Their columns are matched by name. One row may be a Series or a dict.
+        """
         index, table = self._matched(rows)
         predicted = self._labelled(self.fitted.decide(self.fitted.predict(table)))
         return pd.Series(predicted, index, name=self.fitted.target.name, copy=False)
 
     def predict_proba(self, rows: Any) -> pd.DataFrame:
-        """Each row's probability of each class."""
+        """Each row's probability of each class.
+
+        Parameters
+        ----------
+        rows : DataFrame or array
+            As in `predict`.
+        """
         if not self.classes:
             raise SettingsError(
                 "A regression tree has no probabilities. Call predict, or grow the tree with "
@@ -132,7 +175,13 @@ class Tree:
         return pd.DataFrame(self.fitted.predict(table), index, self._class_index(), copy=False)
 
     def rules(self, remarks: bool = True) -> str:
-        """The tree as text. `remarks` are the handler's, such as each split's surrogates."""
+        """The tree as text.
+
+        Parameters
+        ----------
+        remarks : bool
+            Show the handler's too, such as each split's surrogates.
+        """
         return "\n".join([*self._heading(), *outline.rules(self.fitted, remarks)])
 
     def nodes(self) -> pd.DataFrame:
@@ -172,8 +221,15 @@ class Tree:
         return frame.sort_values("total", ascending=False, kind="stable")
 
     def path(self, row: Any) -> pd.DataFrame:
-        """The nodes that one row reaches and what sent it to each, with the `weight` that arrives
-        and the part of it that `stops` there."""
+        """The nodes that one row reaches, and what sent it to each.
+
+        The frame also has the `weight` that arrives, and the part of it that `stops` there.
+
+        Parameters
+        ----------
+        row : Series, dict or DataFrame
+            One row.
+        """
         index, table = self._matched(row)
         if len(index) != 1:
             raise DataError(f"path takes one row, not {len(index):,}. Give frame.iloc[[i]].")
@@ -195,7 +251,13 @@ class Tree:
         return draw(self.fitted, self._title())
 
     def save(self, path: PathLike) -> None:
-        """Write a file that `lacunar.load` opens."""
+        """Write a file that `lacunar.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        """
         save(self, path)
 
     def __str__(self) -> str:

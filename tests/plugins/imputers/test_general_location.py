@@ -30,7 +30,7 @@ def chain_for(table, **settings):
 def parameters(model):
     """In the table's units, in the order of PARTS."""
     scaling = model.layout.scaling
-    covariance = np.linalg.inv(model.precision) * np.outer(scaling.scales, scaling.scales)
+    covariance = np.linalg.inv(model.precision) * np.outer(scaling.scale, scaling.scale)
     return model.probabilities, scaling.restore(model.means), covariance
 
 

@@ -49,7 +49,7 @@ def _source_digest(package: str) -> str | None:
         return None
     if package in sys.stdlib_module_names or package == "lacunar":
         return package  # Its version is part of every key.
-    roots = list(map(Path, getattr(module, "__path__", ())))
+    roots = dict.fromkeys(Path(root).resolve() for root in getattr(module, "__path__", ()))
     files = [file for root in roots for file in sorted(root.rglob("*.py"))]
     files = files or list(map(Path, filter(None, [getattr(module, "__file__", None)])))
     if not (files and files[0].is_file()):

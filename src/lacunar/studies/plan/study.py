@@ -50,28 +50,47 @@ def build(cls: type[Described], keys: Mapping[str, Any], **fixed: Any) -> Descri
 
 @attrs.frozen(eq=False)
 class Data:
-    """One data set of a study."""
+    """One data set of a study.
+
+    Parameters
+    ----------
+    source : DataFrame, path, str or callable
+        A table, a file, a bundled data set's name, or a generator `f(rows=, seed=)`.
+    target : column name, optional
+        The column to predict. A bundled data set has its own.
+    name : str, optional
+        What the results call it.
+    task : {"classification", "regression"}, optional
+        By default text, boolean, categorical and two-valued targets are classes.
+    ignore : column names
+        Columns that take no part.
+    group : column name, optional
+        Rows with the same value here stay in one fold. It is not a predictor.
+    test : DataFrame, path or "complete-rows", optional
+        A fixed test set, in place of folds.
+    rows : int, optional
+        How many rows a generator makes, afresh in each repeat.
+    test_rows : int, optional
+        The size of a generated test set, in place of folds.
+    thresholds : dict
+        Columns to make binary: whether the value is above the given one.
+    read : dict
+        Options for `lacunar.read`.
+    """
 
     source: Any
-    """A table, a file, a bundled data set's name, or a generator `f(rows=, seed=)`."""
     target: Hashable | None = attrs.field(default=None, validator=_COLUMN)
     name: str | None = attrs.field(default=None, validator=_TEXT, kw_only=True)
     task: str | None = attrs.field(default=None, validator=_TEXT, kw_only=True)
     ignore: tuple[Hashable, ...] = attrs.field(default=(), converter=listed, kw_only=True)
     group: Hashable | None = attrs.field(default=None, validator=_COLUMN, kw_only=True)
-    """Rows with the same value here stay in one fold. It is not a predictor."""
     test: Any = attrs.field(default=None, kw_only=True)
-    """A fixed test set in place of folds: a table, a file, or "complete-rows"."""
     rows: int | None = attrs.field(default=None, validator=whole(2, optional=True), kw_only=True)
-    """How many rows a generator makes, afresh in each repeat."""
     test_rows: int | None = attrs.field(
         default=None, validator=whole(1, optional=True), kw_only=True
     )
-    """The size of a generated test set, in place of folds."""
     thresholds: Mapping[str, float] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
-    """Columns to make binary: whether the value is above the given one."""
     read: Mapping[str, Any] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
-    """Options for `lacunar.read`."""
 
     def __attrs_post_init__(self) -> None:
         if self.target is not None and self.target in (self.group, *self.ignore):
@@ -103,30 +122,56 @@ class Study:
     """Data sets x holes x strategies x learners x evaluators x repeats.
 
     The fields are the keys of a study file. Wherever a list is wanted, one item will do.
+
+    Parameters
+    ----------
+    data : list
+        Each a `Data`, a dict of its fields, or just its source.
+    holes : list
+        Each an `Amputation`, or a dict of its fields, where `rates` may list several rates.
+    strategies : list
+        By default, each evaluator's own line-up. `{"name": "svd", "rank": [2, 5]}` is a grid.
+    learners : list
+        What predicts the target: names with any settings, or scikit-learn estimators.
+    evaluators : list
+        By default `prediction`, or `reconstruction` for data without a target.
+    metrics : list
+        Further metrics to measure, as names or functions.
+    metric : str or function, optional
+        What to rank by. By default, each evaluator's first metric.
+    repeats : int, optional
+        How often holes and folds are drawn afresh. By default, it depends on the data's size.
+    folds : int
+        Of the cross-validation.
+    stratify : bool
+        Keep the classes in proportion in every fold.
+    ampute_test : bool
+        Held-out rows get holes too.
+    seed : int
+        Seeds the holes, the folds and every strategy.
+    time_limit : float, optional
+        Seconds for one fit, after which it is recorded as failed.
+    name : str, optional
+        The report's title.
+    origin : Origin
+        Where it was written down, for messages. Leave it out.
     """
 
     data: tuple[Any, ...] = attrs.field(converter=listed)
-    """Each a `Data`, a dict of its fields, or just its source."""
     holes: tuple[Any, ...] = attrs.field(default=(), converter=listed)
-    """Each an `Amputation`, or a dict of its fields, where `rates` may list several rates."""
     strategies: tuple[Any, ...] = attrs.field(default=(), converter=listed)
-    """By default, each evaluator's own line-up. `{"name": "svd", "rank": [2, 5]}` is a grid."""
     learners: tuple[Any, ...] = attrs.field(default=(), converter=listed)
     evaluators: tuple[Any, ...] = attrs.field(default=(), converter=listed)
-    """By default `prediction`, or `reconstruction` for data without a target."""
     metrics: tuple[Any, ...] = attrs.field(default=(), converter=listed)
     metric: Any = None
-    """What to rank by. By default, each evaluator's first metric."""
     repeats: int | None = attrs.field(default=None, validator=whole(1, 10**7, optional=True))
     folds: int = attrs.field(default=5, validator=whole(2))
     stratify: bool = attrs.field(default=True, validator=boolean())
     ampute_test: bool = attrs.field(default=True, validator=boolean())
-    """Held-out rows get holes too."""
     seed: int = attrs.field(default=0, validator=whole(0))
     time_limit: float | None = attrs.field(
         default=None, validator=number(0.001, 10**7, optional=True)
     )
-    """Seconds for one fit, after which it is recorded as failed."""
     name: str | None = attrs.field(default=None, validator=_TEXT)
     origin: Origin = attrs.field(default=Origin(), repr=False)
 

@@ -38,7 +38,13 @@ class Summary(pd.DataFrame):
 
 
 class Results:
-    """Every measurement of a study. Printing it shows the summary."""
+    """Every measurement of a study. Printing it shows the summary.
+
+    Attributes
+    ----------
+    layout : Contents
+        The settings and strategies, and the versions of the libraries that ran them.
+    """
 
     def __init__(self, layout: Contents, store: Store) -> None:
         self.layout, self._store = layout, store
@@ -78,10 +84,17 @@ class Results:
 
     @property
     def verdict(self) -> str:
+        """What the comparison found, in a few sentences."""
         return verdict(self.leaderboards())
 
     def leaderboards(self, metric: str | None = None) -> list[Leaderboard]:
-        """Each setting's ranking: by `metric` if it has that one, otherwise by its own."""
+        """Each setting's ranking.
+
+        Parameters
+        ----------
+        metric : str, optional
+            What to rank by, in the settings that measure it.
+        """
         known = [each.name for setting in self.layout.settings for each in setting.metrics]
         if metric is not None and metric not in known:
             raise unknown("metric", metric, dict.fromkeys(known))
@@ -96,14 +109,26 @@ class Results:
         ]
 
     def summary(self, metric: str | None = None) -> Summary:
-        """One row a strategy, best first. `difference` is how far it is behind the best."""
+        """One row a strategy, best first. `difference` is how far it is behind the best.
+
+        Parameters
+        ----------
+        metric : str, optional
+            What to rank by. By default, the study's own choice.
+        """
         boards = self.leaderboards(metric)
         summary = Summary(result_frames.summary(boards))
         summary._text = summary_text(boards)
         return summary
 
     def mean_ranks(self, metric: str | None = None) -> pd.DataFrame:
-        """Mean ranks across data sets, with Friedman's test. Empty if there is only one."""
+        """Mean ranks across data sets, with Friedman's test. Empty if there is only one.
+
+        Parameters
+        ----------
+        metric : str, optional
+            What to rank by. By default, the study's own choice.
+        """
         found = [
             each.ranks.assign(**each.labels, datasets=each.n_datasets).assign(  # type: ignore[arg-type]
                 statistic=each.statistic, p_value=each.p_value
@@ -117,6 +142,13 @@ class Results:
         """The exact test of Feelders (1999), repeat by repeat, where there is a test set.
 
         `better` and `worse` count the rows that only the strategy, or only `against`, got right.
+
+        Parameters
+        ----------
+        against : str
+            The strategy that the others are tested against.
+        metric : str
+            One that scores each row right or wrong.
         """
         if against not in (names := [each.entry.strategy for each in self._entries]):
             raise unknown("strategy", against, dict.fromkeys(names))
@@ -142,7 +174,13 @@ class Results:
         return figures(self.leaderboards())
 
     def report(self, path: PathLike) -> None:
-        """Write one HTML file that needs no network."""
+        """Write one HTML file that needs no network.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        """
         from lacunar.studies.summary.html_report import page
 
         write_text(path, page(self.layout, self.leaderboards(), self._warnings()))

@@ -9,14 +9,32 @@ _LEVELS_SHOWN = 12
 
 
 def cut_text(column: Column, threshold: float, below: bool) -> str:
-    """The condition that a numeric or ordered column is below a threshold, or is not."""
+    """The condition that a numeric or ordered column is below a threshold, or is not.
+
+    Parameters
+    ----------
+    column : Column
+        The column that is split.
+    threshold : float
+        In its units, or the code of the last level below.
+    below : bool
+        Which side.
+    """
     if column.kind == "ordered":
         return f"{column.name} {'<=' if below else '>'} {column.levels[int(threshold)]}"
     return f"{column.name} {'<' if below else '>='} {value_text(column, threshold, digits=10)}"
 
 
 def subset_text(column: Column, codes: Iterable[int]) -> str:
-    """The condition that an unordered column has one of these levels."""
+    """The condition that an unordered column has one of these levels.
+
+    Parameters
+    ----------
+    column : Column
+        The column that is split.
+    codes : sequence of int
+        The levels' codes.
+    """
     labels = [str(column.levels[code]) for code in codes]
     if len(labels) == 1:
         return f"{column.name} = {labels[0]}"

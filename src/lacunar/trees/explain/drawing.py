@@ -21,7 +21,7 @@ def draw(tree: FittedTree, title: str) -> Figure:
     return tree_plot([_box(tree, place, place.depth == deepest) for place in shown], title)
 
 
-def _box(tree: FittedTree, place: outline.Place, is_last: bool) -> Box:
+def _box(tree: FittedTree, place: outline.OutlineRow, is_last: bool) -> Box:
     nodes, node = tree.nodes, place.node
     value, verdict = nodes.value[node], outline.verdict(tree, node)
     if tree.target.categorical:

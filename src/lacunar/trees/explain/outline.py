@@ -13,7 +13,7 @@ _DEEPEST_INDENT = 30
 _CLASSES_SHOWN = 6
 
 
-class Place(NamedTuple):
+class OutlineRow(NamedTuple):
     """A node's place in its tree. People see a node as `node + 1`."""
 
     node: int
@@ -22,14 +22,14 @@ class Place(NamedTuple):
     depth: int
 
 
-def places(tree: FittedTree) -> Iterator[Place]:
+def places(tree: FittedTree) -> Iterator[OutlineRow]:
     """Every node, each before its left subtree and then its right."""
-    waiting = [Place(0, -1, 0)]
+    waiting = [OutlineRow(0, -1, 0)]
     while waiting:
         yield (place := waiting.pop())
         if (split := int(tree.nodes.split[place.node])) >= 0:
             children = reversed(tree.nodes.children(split))
-            waiting += [Place(child, place.node, place.depth + 1) for child in children]
+            waiting += [OutlineRow(child, place.node, place.depth + 1) for child in children]
 
 
 def condition(tree: FittedTree, node: int) -> str:

@@ -10,14 +10,14 @@ from lacunar.strategies import blaming
 from lacunar.strategies.splits import Holes
 from lacunar.tables import Table
 from lacunar.trees.explain.conditions import value_text
-from lacunar.trees.explain.outline import Place, places
+from lacunar.trees.explain.outline import OutlineRow, places
 from lacunar.trees.predict.descent import descend
 from lacunar.trees.predict.fitted import FittedTree
 from lacunar.trees.predict.routing import Router
 
 
 class Step(NamedTuple):
-    place: Place
+    place: OutlineRow
     decided_by: str
     weight: float
     """The share of the row that reaches the node."""

@@ -53,6 +53,22 @@ class Steps:
 @storable("fitted-tree")
 @attrs.frozen(eq=False)
 class FittedTree:
+    """A pruned tree that works on `Table`s.
+
+    Attributes
+    ----------
+    columns : sequence of Column
+        The predictors.
+    target : Column
+        What it predicts.
+    handler : NamedHandler
+        Its split handler.
+    nodes : Nodes
+        The splits, and each node's value.
+    steps : Steps
+        The smaller trees that pruning offered.
+    """
+
     columns: tuple[Column, ...]
     target: Column
     handler: NamedHandler
@@ -61,10 +77,17 @@ class FittedTree:
 
     @property
     def n_splits(self) -> int:
+        """One fewer than its leaves."""
         return len(self.nodes.column)
 
     def predict(self, table: Table) -> Floats:
-        """(rows, classes) probabilities, or (rows,) numbers, for the columns of the fit."""
+        """(rows, classes) probabilities, or (rows,) numbers.
+
+        Parameters
+        ----------
+        table : Table
+            New rows, in the columns of the fit.
+        """
         if table.n_columns != len(self.columns):
             raise DataError(f"The tree needs {len(self.columns)} columns, not {table.n_columns}.")
         value, router = self.nodes.value, Router(self.handler.instance)
@@ -74,7 +97,13 @@ class FittedTree:
         return out if self.target.categorical else out[:, 0]
 
     def decide(self, predicted: Floats) -> Floats:
-        """Predictions or nodes' values as one number a row: a class's code, or the mean."""
+        """Predictions or nodes' values as one number a row: a class's code, or the mean.
+
+        Parameters
+        ----------
+        predicted : array
+            What `predict` gave.
+        """
         if not self.target.categorical:
             return predicted.reshape(-1)
         codes = np.empty(len(predicted))
