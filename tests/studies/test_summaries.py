@@ -168,6 +168,10 @@ def test_a_warning_from_many_fits_is_issued_once(monkeypatch):
     assert len(caught) == 1 and results.notes["fits"].tolist() == [4, 4]
 
 
+def test_cells_without_a_mark_line_up_with_those_that_have_one():
+    assert text_table(pd.DataFrame({"gap": ["1.5*", "2.5 "]}), words=[])[1:] == ["1.5*", "2.5"]
+
+
 def test_metrics_that_do_not_fit_follow_in_a_second_table():
     names = [f"a_long_name_for_metric_{i}" for i in range(6)]
     cells = pd.DataFrame([["1", "mean", *"123456"]], columns=["#", "strategy", *names])

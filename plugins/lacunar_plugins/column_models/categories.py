@@ -149,12 +149,13 @@ class _Problem:
 
     def _next_penalty(self, theta: Floats, penalty: float, factor: Floats) -> float:
         """MacKay's evidence update: the parameters in effective use, over their squared length."""
-        from scipy.linalg.lapack import dpotri
+        from scipy.linalg.lapack import dtrtri
 
         if not self.trust:
             return _WEAK_PENALTY
-        products = dpotri(factor, lower=True)[0] * self.prior  # Only the lower triangle is set.
-        unused = penalty * (2 * products.sum() - products.trace())
+        # Not `dpotri`, which at any size wakes SciPy's BLAS threads to fight with NumPy's.
+        root = dtrtri(factor, lower=True)[0]
+        unused = penalty * np.vdot(root @ self.prior, root)
         used = max(np.count_nonzero(self.prior.diagonal()) - unused, 0)
         evidence = min(used / (theta @ self.prior @ theta + 1e-12), len(self.codes))
         return float(_WEAK_PENALTY + self.trust * evidence)

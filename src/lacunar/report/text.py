@@ -12,7 +12,8 @@ from rich.text import Text
 WIDTH = 80
 _GAP = 2
 _NARROWEST_WORDS = 20
-_KEPT_SPACE = "\u00a0"
+# Rich strips real spaces. No name can hold this one, since it is not printable.
+_KEPT_SPACE = "\ue000"
 
 
 def wrap(sentence: str, indent: int = 0) -> list[str]:

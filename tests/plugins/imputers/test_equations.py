@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lacunar
-from lacunar_plugins.column_models.ridge import solve_ridge
+from lacunar_plugins.column_models.ridge_kernels import solve_ridge
 from lacunar_plugins.numerics.kernels import cross_products
 
 FOREST = "forest(trees=10)"
@@ -39,7 +39,7 @@ def test_ridge_is_least_squares_where_rows_abound():
     noise = np.eye(4)
     for row in noise:
         sums = x @ x.T, (x @ y).astype(np.float32), y @ y
-        beta, variance, df, row[:] = solve_ridge(*sums, 5000, 0.0, row)
+        beta, variance, df = solve_ridge(*sums, 5000, 0.0, 1e-5, row)
     expected, (rss,), *_ = np.linalg.lstsq(x.T, y)
     np.testing.assert_allclose([*beta, variance, df], [*expected, rss / 4996, 4996], atol=1e-4)
     np.testing.assert_allclose(noise.T @ noise, np.linalg.inv(x @ x.T), atol=1e-7)
