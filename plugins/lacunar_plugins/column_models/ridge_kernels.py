@@ -1,5 +1,7 @@
 """Ridge regression from cross-products. A chain runs thousands, too small for NumPy's overhead."""
 
+from typing import Any
+
 import numpy as np
 
 from lacunar.arrays import Floats
@@ -27,7 +29,7 @@ def solve_ridge(
         for i in range(q):
             matrix[i, i] = gram[i, i] + (penalty + least * gram[i, i] if i else 0.0)
             beta[i] = xy[i]
-        factor = np.linalg.cholesky(matrix)
+        factor: Any = np.linalg.cholesky(matrix)
         _forward(factor, beta, 0 * q)  # No literal, or numba would compile it twice.
         _backward(factor, beta)
         used, length, rss = q - 1.0, 1e-12, yy

@@ -26,7 +26,7 @@ from lacunar.trees.workspace import (
     index,
 )
 
-# The rows of the trail. OutlineRow `k` of each is about the cut after `k` cases.
+# The rows of the trail. Place `k` of each is about the cut after `k` cases.
 SCORES, RUNNING = 2, 3
 # The rows of the work space: the observed cases, those ahead of the first, and all that count.
 _SEEN, _AHEAD, _WHOLE = range(3)
