@@ -20,5 +20,6 @@ from .registry import register as register
 from .storage import load as load
 from .studies import Study as Study
 from .studies import compare as compare
+from .studies import fit as fit
 from .studies import run_study as run_study
 from .trees import grow_tree as grow_tree

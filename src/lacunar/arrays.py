@@ -27,4 +27,4 @@ def chunks(count: int, width: int, cells: int = 1 << 16, least: int = 1) -> Iter
         The fewest rows in a piece, however wide they are.
     """
     step = max(least, cells // max(width, 1))
-    return (slice(start, start + step) for start in range(0, count, step))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))

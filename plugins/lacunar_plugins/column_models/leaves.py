@@ -11,8 +11,9 @@ from lacunar.arrays import Floats
 from lacunar.storage import storable
 from lacunar.strategies import ColumnModel, ColumnModelTraits, ColumnTask, FittedColumn
 from lacunar.tables import Column
+from lacunar.trees import BinnedRows, BinnedTrees, Growth
 from lacunar_plugins.column_models.donors import donor_rows
-from lacunar_plugins.numerics.binned_trees import Grower, Trees
+from lacunar_plugins.numerics.bagging import weight_of
 from lacunar_plugins.numerics.terms import Singles
 
 
@@ -33,10 +34,12 @@ class Leaves:
         self, x: Singles, y: Floats, rng: np.random.Generator, previous: FittedColumn | None
     ) -> "FittedLeaves":
         rows = donor_rows(y, self.bounds, self.proper, rng)
-        grower = Grower.of(x, y, self.n_classes, self.centre, self.scale)
-        tree = grower.grow([rows], len(x), self.min_leaf, rng)
-        leaves = tree.leaves(x)[0, rows]
-        starts = np.cumsum(np.bincount(leaves + 1, minlength=len(tree.terms) + 1), dtype=np.int32)
+        least = weight_of(self.min_leaf) if self.proper else self.min_leaf
+        growth = Growth(tried=len(x), min_leaf=least, n_classes=self.n_classes)
+        targets, binned = y if self.n_classes else (y - self.centre) / self.scale, BinnedRows(x)
+        tree = binned.grow(targets, np.bincount(rows, minlength=len(y))[None], growth, rng)
+        leaves = binned.leaves(tree)[0, rows]
+        starts = np.cumsum(np.bincount(leaves + 1, minlength=len(tree.value) + 1), dtype=np.int32)
         donors = y[rows[np.argsort(leaves, kind="stable")]]
         return FittedLeaves(tree, starts, donors.clip(*self.bounds) if self.bounds else donors)
 
@@ -44,7 +47,7 @@ class Leaves:
 @storable("chained-fitted-leaves")
 @attrs.frozen(eq=False)
 class FittedLeaves:
-    tree: Trees
+    tree: BinnedTrees
     starts: NDArray[np.int32]
     """Where each node's donors begin."""
     donors: Floats

@@ -20,9 +20,10 @@ from lacunar.strategies import (
     whole,
 )
 from lacunar.tables import Table
+from lacunar.trees import BinnedRows, BinnedTrees, Growth
 from lacunar_plugins.imputers.equations.chain import run_chains
 from lacunar_plugins.imputers.equations.plan import Planner
-from lacunar_plugins.numerics.binned_trees import Grower, Trees
+from lacunar_plugins.numerics.bagging import bootstrap, weight_of
 from lacunar_plugins.numerics.joint_normal import JointNormal
 from lacunar_plugins.numerics.terms import CELLS_AT_ONCE, Singles
 
@@ -46,9 +47,16 @@ class ColumnForest:
     ) -> "FittedForest":
         n_terms = len(x) - 1
         tried = math.sqrt(n_terms) if self.share is None else self.share * n_terms
-        samples = rng.integers(len(y), size=(self.trees, min(len(y), self.tree_rows)))
-        grower = Grower.of(x, y, self.n_classes, self.centre, self.scale)
-        trees = grower.grow(list(samples), max(int(tried), 1), self.min_leaf, rng)
+        growth = Growth(
+            tried=max(int(tried), 1), min_leaf=weight_of(self.min_leaf), n_classes=self.n_classes
+        )
+        targets = y if self.n_classes else (y - self.centre) / self.scale
+        rows, size = BinnedRows(x), min(len(y), self.tree_rows)
+        first, *others = (
+            rows.grow(targets, bootstrap(len(y), size, some.stop - some.start, rng), growth, rng)
+            for some in chunks(self.trees, len(y), CELLS_AT_ONCE)
+        )
+        trees = first.joined(others) if others else first
         return FittedForest(self, trees, float(y.min()), float(y.max()))
 
 
@@ -56,18 +64,18 @@ class ColumnForest:
 @attrs.frozen(eq=False)
 class FittedForest:
     method: ColumnForest
-    trees: Trees
+    trees: BinnedTrees
     low: float
     high: float
 
     def fill(self, x: Singles, rng: np.random.Generator) -> Floats:
         pieces = chunks(x.shape[1], self.method.trees, CELLS_AT_ONCE)
-        return np.concatenate([self._predict(np.ascontiguousarray(x[:, rows])) for rows in pieces])
+        return np.concatenate([self._predict(x[:, rows]) for rows in pieces])
 
     def _predict(self, x: Singles) -> Floats:
-        from lacunar_plugins.numerics.tree_kernels import commonest
+        from lacunar_plugins.numerics.kernels import commonest
 
-        votes = self.trees.numbers.take(self.trees.leaves(x))
+        votes = self.trees.value.take(self.trees.leaves(x))
         if self.method.n_classes:
             return commonest(votes, self.method.n_classes)
         means: Floats = self.method.centre + self.method.scale * votes.mean(0, dtype=np.float64)

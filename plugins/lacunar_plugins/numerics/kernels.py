@@ -90,3 +90,19 @@ def combine(x: Singles, weights: Singles) -> Singles:
             for i in range(len(run)):
                 run[i] += weight * term[i]
     return out
+
+
+@kernel
+def commonest(votes: Singles, n_classes: int) -> Floats:
+    """For each row of `votes` (trees, rows), the class that first reaches the most votes."""
+    winners, tally = np.empty(votes.shape[1]), np.empty(n_classes, np.int64)
+    for i in range(len(winners)):
+        for tree in range(len(votes)):
+            tally[int(votes[tree, i])] = 0
+        most = 0
+        for tree in range(len(votes)):
+            label = int(votes[tree, i])
+            tally[label] += 1
+            if tally[label] > most:
+                most, winners[i] = tally[label], label
+    return winners

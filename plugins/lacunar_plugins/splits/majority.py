@@ -19,7 +19,7 @@ class Majority(SplitHandler):
     """
 
     name: ClassVar[str] = "majority"
-    traits = HandlerTraits(reads_rows=False)
+    traits = HandlerTraits(reads_rows=False, routes_plainly=True)
 
     def route(self, stored: Stored, holes: Holes) -> Floats:
         return weights_of(holes.majority)

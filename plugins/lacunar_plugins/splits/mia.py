@@ -23,7 +23,7 @@ class MissingInAttribute(SplitHandler):
     """
 
     name: ClassVar[str] = "mia"
-    traits = HandlerTraits(places_holes=True, reads_rows=False)
+    traits = HandlerTraits(places_holes=True, reads_rows=False, routes_plainly=True)
 
     def learn(self, level: Level) -> Stored:
         return {"side": level.placed}

@@ -1,5 +1,6 @@
 """`lacunar compare`."""
 
+import logging
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from lacunar.errors import SettingsError
 if TYPE_CHECKING:
     from lacunar.studies import Data
 
-_OF_THE_DATA = ("target", "task", "group", "test", "rows", "test_rows")
+_OF_THE_DATA = ("target", "task", "group", "time", "weights", "keep", "test", "rows", "test_rows")
 
 
 def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
@@ -30,7 +31,7 @@ def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
 @_repeatable(
     "--learner",
     "learners",
-    "tree (the default), linear, boosting, a plugin or a scikit-learn class.",
+    "boosting (the default), forest, linear, blend, tree, a plugin or a scikit-learn class.",
 )
 @_repeatable("--evaluator", "evaluators", "Default: prediction, or reconstruction with no target.")
 @click.option(
@@ -44,12 +45,18 @@ def _repeatable(flag: str, name: str, meaning: str, **more: Any) -> Decorator:
 @_repeatable("--driver", "drivers", "A column that drives the holes.")
 @click.option("--complete-test", is_flag=True, help="Make no holes in held-out rows.")
 @click.option("--folds", type=int, help="Of the cross-validation. Default: 5.")
-@click.option("--repeats", type=int, help="Default: 5 for prediction, or 2 past 5,000 rows.")
+@click.option(
+    "--repeats", type=int, help="Default: 5 for prediction; 2 past 5,000 rows or in a search."
+)
 @click.option("--group", metavar="COLUMN", help="Keep rows with the same value here in one fold.")
+@click.option("--time", metavar="COLUMN", help="Predict each later period from the earlier ones.")
+@click.option("--weights", metavar="COLUMN", help="Weight the rows, in fitting and in scoring.")
+@_repeatable("--keep", "keep", "Use a column that looks like an identifier.")
 @click.option("--test", metavar="FILE", help="A test set, or complete-rows, in place of folds.")
 @click.option("--rows", type=int, help="Training rows from a generator, such as waveform.")
 @click.option("--test-rows", type=int, help="Test rows from a generator, in place of folds.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="After which one fit has failed.")
+@click.option("--save", type=click.Path(path_type=Path), help="Fit and save what is recommended.")
 @options.seed
 @study_options.jobs
 @study_options.store("Default: none.")
@@ -64,20 +71,22 @@ def command(
     complete_test: bool,
     jobs: int | None,
     store: Path | None,
+    save: Path | None,
     **given: Any,
 ) -> None:
     """Say which missing-data strategy suits FILE, or a bundled data set such as heart.
 
-    With a target, strategies are scored by cross-validated prediction. Without one, they are
-    scored by how well they restore hidden cells.
+    With a target, strategies are scored by cross-validated prediction, and one is recommended.
+    Without one, they are scored by how well they restore hidden cells.
     """
     from lacunar.studies import Study
     from lacunar.studies.comparing import holes_of, run_plan
+    from lacunar.studies.modelling import fit_recommended, require_one_model
     from lacunar.studies.plan.planning import plan_study
     from lacunar.studies.plan.study import Origin
     from lacunar.studies.run.store import Store
 
-    outputs.check(store, source.path, given["test"] and Path(given["test"]))
+    outputs.check([store, save], source.path, given["test"] and Path(given["test"]))
     if (columns or drivers) and not (mechanisms or rates):
         raise SettingsError("--column and --driver say where holes are made. Add --ampute.")
     data = _data(source, **{name: given.pop(name) for name in _OF_THE_DATA})
@@ -93,7 +102,15 @@ def command(
         **{name: value for name, value in given.items() if value is not None},
     )
     plan = plan_study(study)
-    outputs.deliver(run_plan(plan, Store(store), jobs=jobs, isolate=True))
+    if save:
+        require_one_model(plan)
+    results = run_plan(plan, Store(store), jobs=jobs, isolate=True)
+    outputs.deliver(results)
+    if save:
+        fit_recommended(plan, results).save(save)
+        logging.getLogger("lacunar").info(
+            "Saved. Next: lacunar predict %s FILE", shlex.quote(str(save))
+        )
 
 
 def _data(source: TableSource, target: str | None, test: str | None, **keys: Any) -> "Data":

@@ -55,7 +55,8 @@ def _text(records: list[dict[str, Any]], known: "Plugins") -> str:
                 *_wrapped(settings),
             ]
         lines.append("")
-    lines.append("Any imputer also takes the settings m, learner and indicators.")
+    lines.append("Imputers also take m and indicators, and they and split handlers take learner")
+    lines.append("and extra_holes.")
     if known.failures:
         lines += ["", "Broken plugins"]
     for failure in known.failures:

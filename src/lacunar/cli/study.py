@@ -53,12 +53,12 @@ def command(
     if file.suffix == _STORE_SUFFIX:
         if changes or dry_run or retry or store:
             raise SettingsError(f"{file} holds results. To run a study, give its TOML file.")
-        outputs.check(None, file)
+        outputs.check([], file)
         outputs.deliver(read_results(file))
         return
     plan = plan_study([_changed(study, changes) for study in read_study(file)])
     store = store or Path(file.stem + _STORE_SUFFIX)
-    outputs.check(store, file, *plan.files)
+    outputs.check([store], file, *plan.files)
     if dry_run:
         _count(plan, store, retry, outputs)
         return

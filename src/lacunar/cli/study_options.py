@@ -34,10 +34,10 @@ class Outputs:
     report: Path | None
     scores: Path | None
 
-    def check(self, store: Path | None, *inputs: Path | None) -> None:
+    def check(self, others: list[Path | None], *inputs: Path | None) -> None:
         from lacunar.cli.output import check_outputs
 
-        check_outputs((self.output, self.report, self.scores, store), *inputs)
+        check_outputs((self.output, self.report, self.scores, *others), *inputs)
 
     def deliver(self, results: "Results") -> None:
         """Exit with 1 if nothing could be scored, so that a script notices."""
@@ -53,6 +53,7 @@ class Outputs:
         summary = results.summary()
         document = {
             "verdict": results.verdict,
+            "recommended": results.recommended,
             "summary": summary,
             "estimates": results.estimates,
             "mean_ranks": results.mean_ranks(),

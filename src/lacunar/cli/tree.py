@@ -69,6 +69,7 @@ def command(
     With --predict, CSV and --output hold the predictions, and --path explains a predicted row.
     """
     from lacunar.cli.output import check_outputs
+    from lacunar.tables.frame_predictions import prediction_columns
     from lacunar.trees import grow_tree
 
     growing = {key: value for key, value in growing.items() if value is not None}
@@ -89,7 +90,7 @@ def command(
             rows = second.load(seed + 1, like=tree)  # A generator then makes other rows.
     if row and row > len(rows):
         raise SettingsError(f"--path must be from 1 to {len(rows):,}, the number of rows.")
-    predictions = _predictions(tree, rows) if predict or model else None
+    predictions = prediction_columns(tree, rows) if predict or model else None
     path = tree.path(rows.iloc[[row - 1]]) if row else None
     if save:
         tree.save(save)
@@ -105,13 +106,6 @@ def _saved(path: Path) -> "Tree":
     if not isinstance(saved := load(path), Tree):
         raise DataError(f"{path} holds no tree. Make one with lacunar tree FILE --save.")
     return saved
-
-
-def _predictions(tree: "Tree", rows: "pd.DataFrame") -> "pd.DataFrame":
-    predictions = tree.predict(rows).to_frame("prediction")
-    if tree.classes:
-        predictions[[f"p_{label}" for label in tree.classes]] = tree.predict_proba(rows).to_numpy()
-    return predictions
 
 
 def _draw(tree: "Tree", path: Path) -> None:

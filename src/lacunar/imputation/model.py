@@ -9,6 +9,7 @@ from lacunar.arrays import Floats, Ints
 from lacunar.errors import LacunarError, PluginError
 from lacunar.imputation.checks import checked
 from lacunar.imputation.preparation import Preparation
+from lacunar.seeding import draw_seed, generator
 from lacunar.storage import storable
 from lacunar.strategies import FittedImputer, Imputer
 from lacunar.strategies.base import require_roles
@@ -69,7 +70,7 @@ class TableModel:
     fitted: tuple[FittedImputer | None, ...]
     indicated: Ints
 
-    def fill(self, table: Table, rng: np.random.Generator) -> Iterator[Table]:
+    def fill(self, table: Table, rng: np.random.Generator, by_row: bool = False) -> Iterator[Table]:
         """Yield the m completions of new rows.
 
         Parameters
@@ -78,7 +79,11 @@ class TableModel:
             The new rows, in the columns of the fit.
         rng : numpy.random.Generator
             The source of all randomness.
+        by_row : bool
+            Fill each row alone, with draws that are seeded by its own values. It is slower, but no
+            row's fills then depend on the others.
         """
+        call = self._call_by_row if by_row else self._call
         joint = table
         if self.target:
             joint = table.join(Target(np.full(table.n_rows, np.nan), self.target).as_table())
@@ -89,7 +94,7 @@ class TableModel:
             if not n_holes:
                 yield table
                 continue
-            returned = self._call(fitted, shown, rng) if fitted else shown.values
+            returned = call(fitted, shown, rng) if fitted else shown.values
             if self.view.preparation.changes_nothing and not table.inapplicable:
                 values = self.view.decoded(returned, shown, prepared)
                 yield table.with_values(values[:, : table.n_columns].copy(order="F"))
@@ -130,6 +135,16 @@ class TableModel:
         filled[preparation.kept] = True
         usable = completed.select(np.flatnonzero(filled[: len(self.columns)]))
         return usable.join(self.indicators(original)) if len(self.indicated) else usable
+
+    def _call_by_row(self, fitted: FittedImputer, shown: Table, rng: np.random.Generator) -> Floats:
+        values, seed = np.array(shown.values, order="C"), draw_seed(rng)
+        needed = shown.holes.any(axis=1, where=[each.role != "target" for each in shown.columns])
+        keys = np.where(shown.holes, np.inf, values + 0.0)  # NaN and zero have several spellings.
+        values[shown.holes] = 0  # A complete row's target is never used.
+        for i in np.flatnonzero(needed):
+            row, own = shown.take(np.array([i])), generator(seed, keys[i].tobytes().hex())
+            values[i] = checked(self._call(fitted, row, own), row, self.view.imputer)[0]
+        return values
 
     def _call(self, fitted: FittedImputer, shown: Table, rng: np.random.Generator) -> object:
         try:

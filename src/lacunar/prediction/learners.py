@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from lacunar.arrays import Floats, Ints
-from lacunar.errors import PluginError, SettingsError
+from lacunar.errors import DataError, PluginError, SettingsError
 from lacunar.registry import choose
+from lacunar.storage import storable
 from lacunar.strategies import FittedLearner, Learner, SplitHandler, blaming
-from lacunar.strategies.base import require_roles
+from lacunar.strategies.base import blaming_by_name, require_roles
 from lacunar.tables import Encoding, Table, Target
 
 
@@ -40,49 +41,58 @@ def fit_learner(
     require_roles(chosen, traits.roles, table)
     if handler and not traits.split_handlers:
         raise SettingsError(f"The learner {chosen.describe()} takes no split handler.")
-    if not target.known.all():
-        table, target = table.take(target.known), target.take(target.known)
+    used = target.known if table.weights is None else target.known & (table.weights > 0)
+    if not used.any():
+        raise DataError("No row has both a target and a weight above zero.")
+    if not used.all():
+        table, target = table.take(used), target.take(used)
     usable = np.flatnonzero(table.n_holes < table.n_rows)
-    if not len(usable) or np.ptp(target.values) == 0:
-        return _BaseRate.of(target)
+    if all(table.columns[j].role != "feature" for j in usable) or np.ptp(target.values) == 0:
+        return Constant.of(target, table.weights)
     table = table.select(usable)
     encoding = None if traits.categories else Encoding.fit(table)
     shown = encoding.encode(table) if encoding else table
     with blaming(chosen):
         fitted = chosen.fit(shown, target, rng, **({"handler": handler} if handler else {}))
-    return _CheckedLearner(chosen, fitted, usable, encoding, len(target.classes))
+    return _CheckedLearner(chosen.describe(), fitted, usable, encoding, len(target.classes))
 
 
+@storable("constant-prediction")
 @attrs.frozen(eq=False)
-class _BaseRate:
+class Constant:
     prediction: Floats
 
     @classmethod
-    def of(cls, target: Target) -> "_BaseRate":
+    def of(cls, target: Target, weights: Floats | None) -> "Constant":
         values = target.values
         if target.is_classes:
             values = values[:, None] == np.arange(len(target.classes))
-        return cls(values.mean(axis=0, keepdims=True))
+        return cls(np.average(values, axis=0, weights=weights, keepdims=True))
 
     def predict(self, table: Table) -> Floats:
         return self.prediction.repeat(table.n_rows, axis=0)
 
 
+@storable("checked-learner")
 @attrs.frozen(eq=False)
 class _CheckedLearner:
-    learner: Learner
+    name: str
     fitted: FittedLearner
     usable: Ints
     encoding: Encoding | None
     n_classes: int
 
+    @property
+    def held_out(self) -> Floats | None:
+        return getattr(self.fitted, "held_out", None)
+
     def predict(self, table: Table) -> Floats:
         table = table.select(self.usable)
-        with blaming(self.learner):
+        with blaming_by_name(Learner.kind, self.name):
             shown = self.encoding.encode(table) if self.encoding else table
             predicted = np.asarray(self.fitted.predict(shown), dtype=np.float64)
         if fault := self._fault(predicted, table.n_rows):
-            raise PluginError(f"The learner {self.learner.describe()} {fault}.")
+            raise PluginError(f"The learner {self.name} {fault}.")
         return predicted
 
     def _fault(self, predicted: Floats, n_rows: int) -> str:

@@ -15,15 +15,17 @@ from lacunar.strategies import (
     Learner,
     Mechanism,
     Scorer,
+    SplitHandler,
     Strategy,
     from_function,
 )
 from lacunar.strategies.base import default_settings
-from lacunar.strategies.choice import Choice, HostSettings
+from lacunar.strategies.choice import OF_LEARNING, Choice, HostSettings
 from lacunar.strategies.estimators import (
     EstimatorImputer,
     GivenColumnModel,
     GivenLearner,
+    PairedLearner,
     configured,
 )
 
@@ -39,7 +41,7 @@ def choose(spec: Any, *protocols: type[Any], **settings: Any) -> Choice[Any]:
     spec : str, class, instance, Choice, function or estimator
         Text is a name with any settings, as in "svd(rank=2)". A function may be a mechanism or a
         metric. A scikit-learn estimator may be an imputer, a learner or a column model, and the
-        last two may give its class's name.
+        last two may give its class's name. A learner's may leave out Classifier or Regressor.
     *protocols : type
         The base classes that will do, such as `Imputer`. By default, any.
     **settings
@@ -65,7 +67,7 @@ def choose(spec: Any, *protocols: type[Any], **settings: Any) -> Choice[Any]:
         return cast(Choice[Any], spec)
     cls = type(spec.strategy)
     current = {name: getattr(spec.strategy, name) for name in default_settings(cls)}
-    host = attrs.asdict(spec.host, recurse=False) if issubclass(cls, Imputer) else {}
+    host = {name: getattr(spec.host, name) for name in _host_settings(cls)}
     return _build(spec.label, cls, host | current | settings)
 
 
@@ -121,6 +123,10 @@ def _estimator_named(name: str, protocol: type[Any], settings: dict[str, Any]) -
     from sklearn.utils import all_estimators
 
     classes = dict(all_estimators(["classifier", "regressor"]))
+    if protocol is Learner and {f"{name}Classifier", f"{name}Regressor"} <= classes.keys():
+        return PairedLearner(
+            classes[f"{name}Classifier"], classes[f"{name}Regressor"], settings=settings
+        )
     if name not in classes:
         raise unknown(protocol.kind, name, [*plugins().names(protocol), *classes])
     return configured(classes[name], settings)
@@ -135,10 +141,15 @@ def _adopted(spec: Any, protocols: tuple[type[Any], ...]) -> Any:
     return EstimatorImputer(spec) if hasattr(spec, "transform") else spec
 
 
+def _host_settings(cls: type[Strategy]) -> tuple[str, ...]:
+    if issubclass(cls, Imputer):
+        return tuple(attrs.fields_dict(HostSettings))
+    return OF_LEARNING if issubclass(cls, SplitHandler) else ()
+
+
 def _build(label: str, cls: type[Strategy], settings: dict[str, Any]) -> Choice[Any]:
     own = list(default_settings(cls))
-    hosts = list(attrs.fields_dict(HostSettings)) if issubclass(cls, Imputer) else []
-    hosts = [name for name in hosts if name not in own]
+    hosts = [name for name in _host_settings(cls) if name not in own]
     if cls.collects:
         further = {name: value for name, value in settings.items() if name not in own}
         settings = {name: value for name, value in settings.items() if name in own}

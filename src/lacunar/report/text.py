@@ -45,6 +45,12 @@ def table(
     return lines
 
 
+def fits(cells: pd.DataFrame) -> bool:
+    """Whether a table needs neither wrapping nor a second part."""
+    widths = (max(map(cell_len, (str(name), *cells.iloc[:, j]))) for j, name in enumerate(cells))
+    return sum(width + _GAP for width in widths) - _GAP <= WIDTH
+
+
 def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks)
 

@@ -2,10 +2,13 @@
 
 from lacunar.sklearn.averaged import ImputedClassifier, ImputedRegressor
 from lacunar.sklearn.imputer import Imputer
+from lacunar.sklearn.models import AutoClassifier, AutoRegressor
 from lacunar.sklearn.selector import FeatureSelector
 from lacunar.sklearn.trees import TreeClassifier, TreeRegressor
 
 __all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
     "FeatureSelector",
     "ImputedClassifier",
     "ImputedRegressor",

@@ -2,14 +2,15 @@
 
 from typing import Any, Self
 
+import attrs
+
 from lacunar.arrays import Floats
 from lacunar.errors import warn
-from lacunar.imputation import impute_table
-from lacunar.prediction import Averaged
+from lacunar.prediction import fit_strategy
 from lacunar.registry import choose
 from lacunar.seeding import generator
 from lacunar.sklearn.predictors import Classifier, Predictor, Regressor
-from lacunar.strategies import Imputer, Learner
+from lacunar.strategies import Imputer, Learner, Sample
 from lacunar.tables import Table
 
 
@@ -27,19 +28,20 @@ class _Imputed(Predictor):
     def fit(self, X: Any, y: Any) -> Self:
         choice = choose(self.strategy, Imputer)
         named = choice.host.learner if self.learner is None else self.learner
-        learner = choose("tree" if named is None else named, Learner).strategy
+        learner = choose("tree" if named is None else named, Learner)
         table, target = self._training(X, y)
-        learner.check(target)
+        learner.strategy.check(target)
         self._fill_seed = seed = self._seed()
-        imputed = impute_table(table, choice, generator(seed, "impute"), target)
-        self.model_ = Averaged.fit(imputed, table, target, learner, generator(seed, "learner"))
-        for note in imputed.notes:
+        choice = attrs.evolve(choice, host=attrs.evolve(choice.host, learner=learner))
+        streams = generator(seed, "impute"), generator(seed, "learner")
+        self.model_ = fit_strategy(choice, Sample(table, table, target), *streams)
+        for note in self.model_.notes:
             if note.warn:
                 warn(note.message)
         return self
 
     def _predict_table(self, table: Table) -> Floats:
-        return self.model_.predict(table, generator(self._fill_seed, "apply"))
+        return self.model_.predict(table, self._fill_seed)
 
 
 class ImputedClassifier(Classifier, _Imputed):
@@ -48,7 +50,7 @@ class ImputedClassifier(Classifier, _Imputed):
     Parameters
     ----------
     strategy : an imputer in any form, such as "general-location(m=10)"
-    learner : "tree" (the default), "linear", "boosting" or a scikit-learn classifier
+    learner : "tree" (the default), any other learner, or a scikit-learn classifier
         An estimator gets numbers only: categories reach it as indicators.
     random_state : int, RandomState or None
     """

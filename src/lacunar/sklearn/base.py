@@ -15,6 +15,7 @@ from lacunar.errors import LacunarError
 from lacunar.registry import choose
 from lacunar.strategies import Imputer, Strategy
 from lacunar.strategies.base import settings_of
+from lacunar.strategies.choice import OF_LEARNING
 from lacunar.tables import Column, Table, to_table
 from lacunar.tables.frames import as_frame, match_rows
 from lacunar.tables.targets import to_predictors, with_presence
@@ -33,12 +34,12 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep)
         name = self._strategy_parameter
-        if deep and not hasattr(params[name], "get_params"):
+        if deep and params[name] is not None and not hasattr(params[name], "get_params"):
             with contextlib.suppress(LacunarError):  # `fit` is where a bad name is refused.
                 choice = choose(params[name], self._protocol)
                 host = attrs.asdict(choice.host, recurse=False) if self._protocol is Imputer else {}
                 settings = settings_of(choice.strategy) | host
-                settings.pop("learner", None)
+                settings = {key: each for key, each in settings.items() if key not in OF_LEARNING}
                 params |= {f"{name}__{setting}": value for setting, value in settings.items()}
         return params
 

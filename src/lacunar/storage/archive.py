@@ -47,7 +47,7 @@ def save(item: object, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Any:
-    """Open a saved imputation, imputation model or tree. Nothing in the file is run as code.
+    """Open a saved imputation, imputation model, tree or model. Nothing in the file is run as code.
 
     Parameters
     ----------

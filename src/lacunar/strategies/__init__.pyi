@@ -1,6 +1,7 @@
 from .base import Strategy as Strategy
 from .base import blaming as blaming
 from .baselines import Baseline as Baseline
+from .baselines import BaseRate as BaseRate
 from .baselines import BeforeAmputation as BeforeAmputation
 from .baselines import CompleteCases as CompleteCases
 from .baselines import Native as Native

@@ -81,8 +81,7 @@ def _default(default: Any) -> Any:
     return factory() if factory and not default.takes_self else default
 
 
-@contextlib.contextmanager
-def blaming(strategy: Strategy) -> Iterator[None]:
+def blaming(strategy: Strategy) -> contextlib.AbstractContextManager[None]:
     """Let a plugin's refusals through, and put its name on its crashes.
 
     Parameters
@@ -90,13 +89,16 @@ def blaming(strategy: Strategy) -> Iterator[None]:
     strategy : Strategy
         The plugin whose code runs inside the block.
     """
+    return blaming_by_name(strategy.kind, strategy.name)
+
+
+@contextlib.contextmanager
+def blaming_by_name(kind: str, name: str) -> Iterator[None]:
     try:
         yield
     except LacunarError:
         raise
     except SystemExit as error:
-        raise PluginError(f"The {strategy.kind} {strategy.name!r} called sys.exit.") from error
+        raise PluginError(f"The {kind} {name!r} called sys.exit.") from error
     except Exception as error:
-        raise PluginError(
-            f"The {strategy.kind} {strategy.name!r} failed: {type(error).__name__}: {error}"
-        ) from error
+        raise PluginError(f"The {kind} {name!r} failed: {type(error).__name__}: {error}") from error

@@ -64,7 +64,17 @@ class BeforeAmputation(Baseline):
     attainable: ClassVar[bool] = False
 
     def rows(self, data: Sample) -> Sample:
-        return Sample(data.before, data.before, data.target)
+        return attrs.evolve(data, table=data.before)
 
 
-BASELINES = {cls.name: cls for cls in (CompleteCases, Native, BeforeAmputation)}
+@attrs.frozen
+class BaseRate(Baseline):
+    """No predictor at all: the classes' shares, or the mean."""
+
+    name: ClassVar[str] = "base-rate"
+
+    def rows(self, data: Sample) -> Sample:
+        return data
+
+
+BASELINES = {cls.name: cls for cls in (CompleteCases, Native, BeforeAmputation, BaseRate)}

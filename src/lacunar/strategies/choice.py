@@ -19,6 +19,11 @@ class HostSettings:
     m: int | None = attrs.field(default=None, validator=whole(1, MAX_IMPUTATIONS, optional=True))
     learner: Any = None
     indicators: bool = attrs.field(default=False, validator=boolean())
+    extra_holes: bool = attrs.field(default=False, validator=boolean())
+
+
+OF_LEARNING = ("learner", "extra_holes")
+"""The host's settings that a split handler or a baseline takes too."""
 
 
 @attrs.frozen
@@ -32,7 +37,8 @@ class Choice(Generic[Chosen]):
     strategy : Strategy
         The instance, with its own settings.
     host : HostSettings
-        What was written with it for the host to act on: `m`, `learner` and `indicators`.
+        What was written with it for the host to act on: `m`, `learner`, `indicators` and
+        `extra_holes`.
     """
 
     label: str

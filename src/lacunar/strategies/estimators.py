@@ -170,17 +170,41 @@ class GivenLearner(EstimatorLearner):
 
     @property
     def traits(self) -> LearnerTraits:
-        from sklearn.utils import get_tags
-        from sklearn.utils.validation import has_fit_parameter
-
-        roles = ["weight"] * has_fit_parameter(self.given, "sample_weight")
-        return LearnerTraits(holes=bool(get_tags(self.given).input_tags.allow_nan), roles=roles)
+        return _traits_of(self.given)
 
     def describe(self) -> str:
         return " ".join(repr(self.given).split())
 
     def estimator(self, classes: bool) -> Any:
         return self.given
+
+
+@attrs.frozen
+class PairedLearner(EstimatorLearner):
+    """A classifier and a regressor that share a name, of which the target decides."""
+
+    name: ClassVar[str] = "scikit-learn"
+    classifier: type
+    regressor: type
+
+    @property
+    def traits(self) -> LearnerTraits:
+        return _traits_of(self.classifier())
+
+    def describe(self) -> str:
+        written = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        return self.regressor.__name__.removesuffix("Regressor") + f"({written})" * bool(written)
+
+    def estimator(self, classes: bool) -> Any:
+        return self.configured(self.classifier if classes else self.regressor)
+
+
+def _traits_of(estimator: Any) -> LearnerTraits:
+    from sklearn.utils import get_tags
+    from sklearn.utils.validation import has_fit_parameter
+
+    roles = ["weight"] * has_fit_parameter(estimator, "sample_weight")
+    return LearnerTraits(holes=bool(get_tags(estimator).input_tags.allow_nan), roles=roles)
 
 
 @attrs.frozen

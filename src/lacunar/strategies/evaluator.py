@@ -56,6 +56,10 @@ class Metric:
         For a curve: what `Score.at` counts, such as "features kept". The report plots it.
     against : str, optional
         For a curve: another curve to put on the x axis, as recall is for precision.
+    stresses : str, optional
+        Another metric, which this one repeats under more holes. It decides among tied strategies.
+    skill : bool
+        It is above zero only for a strategy that beats the base rate.
     """
 
     name: str
@@ -63,6 +67,8 @@ class Metric:
     binary: bool = attrs.field(default=False, kw_only=True)
     along: str | None = attrs.field(default=None, kw_only=True)
     against: str | None = attrs.field(default=None, kw_only=True)
+    stresses: str | None = attrs.field(default=None, kw_only=True)
+    skill: bool = attrs.field(default=False, kw_only=True)
 
 
 @attrs.frozen(eq=False)
@@ -103,11 +109,14 @@ class Sample:
         `table` before amputation. It keeps any holes that the data came with.
     target : Target, optional
         Never amputed, but NaN where the data did not have it.
+    weights : array, optional
+        One for each row. Only an evaluator that declares the role "weight" gets any.
     """
 
     table: Table
     before: Table
     target: Target | None = None
+    weights: Floats | None = None
 
     def take(self, rows: Ints | Bools) -> Sample:
         """Some of the rows.
@@ -119,7 +128,8 @@ class Sample:
         """
         table = self.table.take(rows)
         before = table if self.before is self.table else self.before.take(rows)
-        return Sample(table, before, self.target.take(rows) if self.target else None)
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(table, before, self.target.take(rows) if self.target else None, weights)
 
 
 class MakesHoles(Protocol):
@@ -211,7 +221,10 @@ class Evaluator(Strategy, abc.ABC):
     """How many repeats are run when the user does not say."""
     uses_learner: ClassVar[bool] = False
     """A study's learners are crossed with the strategies, and come as `choice.host.learner`."""
-    default_learners: ClassVar[tuple[str, ...]] = ("tree", "boosting")
+    default_learners: ClassVar[tuple[str, ...]] = ("boosting",)
+    """A strategy without a learner gets the first of these that suits it."""
+    roles: ClassVar[frozenset[str]] = frozenset()
+    """With "weight" among them, it is given data that have `weights`, and must use those."""
 
     @property
     def needs_target(self) -> bool:
@@ -258,6 +271,29 @@ class Evaluator(Strategy, abc.ABC):
             The whole data set.
         """
         return None
+
+    def search(self, data: Sample) -> Sequence[tuple[str, str]]:
+        """Strategies with their learners, in place of `line_up` if no learner is named either.
+
+        All run one repeat, on a sample if the table is large, and only the best few go on. The
+        first is the favourite, which a sample alone cannot put out. By default there is none.
+
+        Parameters
+        ----------
+        data : Sample
+            The whole data set.
+        """
+        return ()
+
+    def in_format(self, version: int) -> Evaluator:
+        """The evaluator that a study file means by this one, if defaults have changed since.
+
+        Parameters
+        ----------
+        version : int
+            The file's format.
+        """
+        return self
 
     def with_metrics(self, scorers: Sequence[Scorer]) -> Self:
         """The same evaluator, which also reports those of these metrics that suit the data.

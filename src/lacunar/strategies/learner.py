@@ -25,16 +25,24 @@ class LearnerTraits:
         It grows trees with any split handler, which `fit` gets as the keyword `handler`.
     roles : collection of str
         The `Table.roles` that it honours. A table with any other is refused.
+    effort : float
+        Roughly how long it takes, beside a linear model's 1. Among equally good strategies, the
+        one of least effort is recommended.
     """
 
     categories: bool = False
     holes: bool = False
     split_handlers: bool = False
     roles: frozenset[str] = attrs.field(default=frozenset(), converter=as_roles)
+    effort: float = 5
 
 
 class FittedLearner(Protocol):
-    """What `Learner.fit` returns."""
+    """What `Learner.fit` returns.
+
+    It may have an attribute `held_out`: each training row's prediction from a fit that did not
+    see the row, or NaN. `blend` weights its learners by those.
+    """
 
     def predict(self, table: Table) -> Floats:
         """A number for each row, or its probability of each of the target's classes.

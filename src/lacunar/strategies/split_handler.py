@@ -25,11 +25,15 @@ class HandlerTraits:
         `route` looks at a row's other values. Otherwise a tree may ask once for each split.
     skips_empty_rows : bool
         Training rows in which every predictor is missing are left out.
+    routes_plainly : bool
+        A hole goes whole to the side on which it was placed, or else to the heavier side, and
+        splits are scored as usual. Forests and boosting then need not ask, and use binned cuts.
     """
 
     places_holes: bool = False
     reads_rows: bool = True
     skips_empty_rows: bool = False
+    routes_plainly: bool = False
 
 
 class SplitHandler(Strategy, abc.ABC):

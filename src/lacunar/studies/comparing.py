@@ -13,8 +13,10 @@ from lacunar.studies.plan.planning import Plan, plan_study
 from lacunar.studies.plan.study import Data, Study, listed
 from lacunar.studies.run.scheduling import run_missing_fits
 from lacunar.studies.run.store import Store
+from lacunar.studies.summary.finalists import with_finalists
 from lacunar.studies.summary.results import Results
 
+_OF_DATA = ("task", "ignore", "group", "time", "weights", "keep", "test")
 _DESIGN = ("repeats", "folds", "stratify", "ampute_test", "metric", "metrics", "time_limit", "name")
 
 
@@ -26,6 +28,9 @@ def compare(
     task: str | None = None,
     ignore: Iterable[Hashable] = (),
     group: Hashable | None = None,
+    time: Hashable | None = None,
+    weights: Any = None,
+    keep: Iterable[Hashable] = (),
     test: Any = None,
     ampute: Any = None,
     rate: float | Iterable[float] | None = None,
@@ -46,14 +51,20 @@ def compare(
         With one, strategies are scored by how well it is predicted. Without, by how well hidden
         cells are restored.
     strategies : list, optional
-        Names with any settings, instances or scikit-learn imputers. By default, a line-up that
-        suits the table.
+        Names with any settings, instances or scikit-learn imputers. By default, strategies and
+        learners are searched together.
     task : {"classification", "regression"}, optional
         By default text, boolean, categorical and two-valued targets are classes.
     ignore : column names
         Columns that take no part.
     group : column name, optional
         Rows with the same value here stay in one fold. It is not a predictor.
+    time : column name, optional
+        Each fold is then a later period, predicted from the earlier ones. It is not a predictor.
+    weights : column name or array, optional
+        A weight for each row, in fitting the learner and in scoring.
+    keep : column names
+        Predictors that are to be used although they look like row numbers or identifiers.
     test : DataFrame, path or "complete-rows", optional
         A fixed test set, in place of folds.
     ampute : str, function, dict or list, optional
@@ -71,24 +82,32 @@ def compare(
     store : path, optional
         Keep each result in this file as it comes, so that a rerun does only what is missing.
     **design
-        Other fields of a `Study`: `repeats`, `folds`, `stratify`, `ampute_test`, `metric`,
-        `metrics`, `time_limit` and `name`.
+        Other fields of a `Study`: `repeats`, `folds` (a number, or a scikit-learn splitter),
+        `stratify`, `ampute_test`, `metric`, `metrics`, `time_limit` and `name`.
     """
-    if strategies is not None and not (strategies := listed(strategies)):
-        raise SettingsError("strategies is empty. Name some, or leave it out for the usual ones.")
-    for key in design.keys() - _DESIGN:
-        options = inspect.signature(compare).parameters.keys() - {"design"}
-        raise unknown("option", key, sorted({*options, *_DESIGN}))
-    study = Study(
-        data=Data(data, target, task=task, ignore=ignore, group=group, test=test),
-        holes=holes_of(ampute, rate),
-        strategies=strategies,
-        learners=learner,
-        evaluators=evaluator,
-        seed=seed,
-        **design,
+    of_data = {"task": task, "ignore": ignore, "group": group, "time": time, "weights": weights}
+    options = {"ampute": ampute, "rate": rate, "learner": learner, "evaluator": evaluator}
+    study = study_of(
+        data, target, strategies, keep=keep, test=test, seed=seed, **of_data, **options, **design
     )
     return run_study(study, store=store, jobs=jobs)
+
+
+def study_of(data: Any, target: Hashable | None, strategies: Any, **options: Any) -> Study:
+    """The study that the options of `compare` describe."""
+    if strategies is not None and not (strategies := listed(strategies)):
+        raise SettingsError("strategies is empty. Name some, or leave it out for the usual ones.")
+    known = {*inspect.signature(compare).parameters, *_DESIGN} - {"design"}
+    for key in options.keys() - known:
+        raise unknown("option", key, sorted(known))
+    return Study(
+        data=Data(data, target, **{key: options.pop(key) for key in _OF_DATA if key in options}),
+        holes=holes_of(options.pop("ampute", None), options.pop("rate", None)),
+        strategies=strategies,
+        learners=options.pop("learner", None),
+        evaluators=options.pop("evaluator", None),
+        **options,
+    )
 
 
 def holes_of(mechanisms: Any, rates: Any) -> list[Any]:
@@ -135,8 +154,7 @@ def run_study(
 
 
 def run_plan(plan: Plan, store: Store, **how: Any) -> Results:
-    run_missing_fits(plan, store, **how)
-    return Results(plan.layout, store)
+    return Results(run_missing_fits(plan, store, with_finalists, **how), store)
 
 
 def read_results(path: PathLike) -> Results:

@@ -1,11 +1,13 @@
 """A frame as predictors and a target."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lacunar.errors import DataError, listing, unknown, warn
+from lacunar.arrays import Floats
+from lacunar.errors import DataError, SettingsError, listing, unknown, warn
 from lacunar.tables import series
 from lacunar.tables.frames import find_column, to_table
 from lacunar.tables.table import Column, Table, Target
@@ -36,6 +38,43 @@ def to_predictors(frame: pd.DataFrame, ignore: Iterable[Hashable] = ()) -> Table
     if unused := [column.name for column in table.columns if column.kind == "identifier"]:
         warn(f"Left out as ignored, identifiers or free text: {listing(unused)}.")
     return table.select(usable)
+
+
+def without_weights(
+    frame: pd.DataFrame, weights: Any, target: Hashable
+) -> tuple[pd.DataFrame, Any]:
+    """A column of weights is no predictor, whether it is named or handed over."""
+    if isinstance(weights, str | int):
+        position = find_column(frame, weights)
+        if position == find_column(frame, target):
+            raise SettingsError(f"{weights!r} is the target. Name another column as the weights.")
+        return frame, frame.pop(frame.columns[position])
+    if isinstance(weights, pd.Series):
+        if not weights.index.equals(frame.index):
+            raise DataError("weights has another index than the table. Align it, or give an array.")
+        if weights.name != target and weights.name in frame and weights.equals(frame[weights.name]):
+            del frame[weights.name]
+    return frame, weights
+
+
+def checked_weights(given: object, target: Target) -> Floats | None:
+    if given is None:
+        return None
+    try:
+        weights = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"weights must be numbers ({error}).") from error
+    if weights.shape != target.values.shape:
+        raise DataError(
+            f"weights has shape {weights.shape}. Give one for each of {len(target.values)} rows."
+        )
+    weights[~target.known] = 0
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise DataError(
+            f"The weight of data row {bad[0] + 1} is {weights[bad[0]]}. "
+            "Make every weight a finite number, 0 or more."
+        )
+    return weights
 
 
 def with_presence(table: Table) -> Table:

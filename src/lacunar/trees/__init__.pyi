@@ -1,3 +1,10 @@
+from .ensembles.binned import BinnedRows as BinnedRows
+from .ensembles.binned import BinnedTrees as BinnedTrees
+from .ensembles.binned import Bins as Bins
+from .ensembles.growth import Growth as Growth
+from .ensembles.growth import PreparedRows as PreparedRows
+from .ensembles.growth import Trees as Trees
+from .ensembles.preparing import prepare_rows as prepare_rows
 from .explain.conditions import cut_text as cut_text
 from .explain.conditions import subset_text as subset_text
 from .handlers import LEFT as LEFT

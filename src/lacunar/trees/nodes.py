@@ -1,6 +1,8 @@
 """Grown trees as flat arrays."""
 
 import functools
+from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -8,6 +10,9 @@ import numpy as np
 from lacunar.arrays import Bools, Floats, Ints
 from lacunar.storage import storable
 from lacunar.strategies.splits import LEFT, Ragged, Sides, Stored
+
+_OF_NODES = ("count", "weight", "risk", "value")
+_OF_SPLITS = ("column", "threshold", "forced", "gain", "saved", "complexity")
 
 
 @storable("tree-nodes")
@@ -62,6 +67,31 @@ class Nodes:
         forced = np.where(self.forced == LEFT, onward[:, 0], onward[:, 1])
         onward[:, 2] = np.where(self.forced, forced, ~nodes[self.split >= 0])
         return onward
+
+    @functools.cached_property
+    def tree_of_node(self) -> Ints:
+        parents = np.empty(len(self.column), np.int64)
+        parents[self.split[self.split >= 0]] = np.flatnonzero(self.split >= 0)
+        above = np.concatenate([np.arange(self.n_roots), parents.repeat(2)])
+        while above.max() >= self.n_roots:
+            above = above[above]
+        return above
+
+    @classmethod
+    def joined(cls, parts: Sequence["Nodes"], stored: Stored) -> "Nodes":
+        """All their trees, in order."""
+        starts = np.cumsum([0, *(len(part.column) for part in parts[:-1])])
+        split = [np.where(p.split < 0, -1, p.split + n) for p, n in zip(parts, starts, strict=True)]
+
+        def roots_first(arrays: list[Any]) -> Any:
+            pairs = list(zip(arrays, parts, strict=True))
+            roots = [array[: part.n_roots] for array, part in pairs]
+            return np.concatenate(roots + [array[part.n_roots :] for array, part in pairs])
+
+        fields = {name: roots_first([getattr(p, name) for p in parts]) for name in _OF_NODES}
+        fields |= {name: np.concatenate([getattr(p, name) for p in parts]) for name in _OF_SPLITS}
+        subsets = Ragged.joined([part.subsets for part in parts])
+        return cls(split=roots_first(split), subsets=subsets, stored=stored, **fields)
 
     def children(self, split: int) -> tuple[int, int]:
         return self.n_roots + 2 * split, self.n_roots + 2 * split + 1

@@ -34,6 +34,7 @@ def fit_tree(
     rng: np.random.Generator,
     weights: Floats | None = None,
     threads: int = 1,
+    groups: Ints | None = None,
 ) -> FittedTree:
     """Grow and prune a tree on a `Table`. Rows without a target, or of weight zero, are skipped.
 
@@ -53,8 +54,11 @@ def fit_tree(
         One for each row.
     threads : int
         They share the cross-validation. The result does not depend on them.
+    groups : array of int, optional
+        Rows with the same number stay in one fold.
     """
-    return _Fit(features, target, weights, Router(_resolve(handler)), settings, rng).run(threads)
+    router = Router(_resolve(handler))
+    return _Fit(features, target, weights, router, settings, rng, groups).run(threads)
 
 
 def raw_weights(
@@ -97,16 +101,19 @@ class _Fit:
         router: Router,
         settings: TreeSettings,
         rng: np.random.Generator,
+        groups: Ints | None = None,
     ) -> None:
         sample = TrainingRows.prepare(features, target, weights, router.handler, settings)
         self._sample, self._router, self._settings = sample, router, settings
         used = sample.used
-        self._n_folds = min(settings.folds, len(used)) if len(used) > 1 else 0
+        units: Any = slice(None) if groups is None else np.unique_inverse(groups[used])[1]
+        n_units = len(used) if groups is None else int(units.max()) + 1
+        self._n_folds = min(settings.folds, n_units) if n_units > 1 else 0
         self._fold = np.full(features.n_rows, -1, np.int32)
         self._fold[used] = (
-            cross_validation.deal(len(used), self._n_folds, rng) if self._n_folds else 1
+            cross_validation.deal(n_units, self._n_folds, rng)[units] if self._n_folds else 1
         )
-        mass = sample.mass[used] if len(sample.mass) else np.ones(len(used))
+        mass = sample.mass[0, used] if len(sample.mass) else np.ones(len(used))
         held_out = np.bincount(self._fold[used], mass)
         # A tree's price of a leaf shrinks with its share of the rows.
         self._shares = np.maximum(1 - held_out / held_out.sum(), 1e-12)
@@ -150,7 +157,8 @@ class _Fit:
         numbers = np.arange(trees.start, trees.stop)
         members = (self._fold > 0) & (self._fold != numbers[:, None])
         prices = self._price * self._shares[numbers]
-        nodes, tree = grow_trees(self._sample, self._router, self._settings, members, prices)
+        depth = self._settings.max_depth
+        nodes, tree = grow_trees(self._sample, self._router, depth, members, prices)
         nodes = with_forced_sides(nodes, self._router, self._sample.table)
         return _Batch(trees, nodes, tree + trees.start)
 

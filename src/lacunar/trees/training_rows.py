@@ -11,6 +11,7 @@ from lacunar.errors import DataError
 from lacunar.strategies import SplitHandler
 from lacunar.strategies.splits import Positions
 from lacunar.tables import Table, Target
+from lacunar.tables.targets import checked_weights
 from lacunar.trees.settings import TreeSettings
 from lacunar.trees.workspace import SLACK, Criteria, Sorted, index
 
@@ -24,6 +25,8 @@ class TrainingRows:
     target: Target
     used: Ints
     """The rows to learn from."""
+    outcomes: Floats
+    """This and the next two have a row for each tree, or one for all."""
     weights: Floats | None
     mass: Floats
     """Each row's case weight times its class's prior weight. Empty if all are one."""
@@ -46,7 +49,7 @@ class TrainingRows:
         if len(target.values) != table.n_rows:
             raise DataError(f"There are {table.n_rows} rows but {len(target.values)} targets.")
         traits = handler.traits
-        weights = _checked_weights(weights, target)
+        weights = checked_weights(weights, target)
         used = _rows_to_use(table, target, weights, traits.skips_empty_rows)
         entropy = target.is_classes and settings.criterion == "entropy"
         counts = np.arange(len(used) + 1.0 if entropy else 0.0)
@@ -54,8 +57,9 @@ class TrainingRows:
             table,
             target,
             used,
-            weights,
-            _mass(target, used, weights, settings.prior_shares(target)),
+            np.array([target.values]),
+            None if weights is None else weights[None],
+            _mass(target, used, weights, settings.prior_shares(target)).reshape(-1, table.n_rows),
             _sort(table),
             np.array([column.kind == "unordered" for column in table.columns], dtype=bool),
             Criteria(
@@ -69,25 +73,23 @@ class TrainingRows:
             counts * np.log(np.maximum(counts, 1)),
         )
 
-
-def _checked_weights(given: object, target: Target) -> Floats | None:
-    if given is None:
-        return None
-    try:
-        weights = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"weights must be numbers ({error}).") from error
-    if weights.shape != target.values.shape:
-        raise DataError(
-            f"weights has shape {weights.shape}. Give one for each of {len(target.values)} rows."
+    def by_tree(
+        self, outcomes: Floats, weights: Floats, n_classes: int, min_leaf: float
+    ) -> "TrainingRows":
+        """The same sorted rows, for trees that each have their own outcomes and weights."""
+        n_rows, weights = self.table.n_rows, np.array(weights, np.float64)
+        criteria = self.criteria._replace(
+            min_split=2 * min_leaf - SLACK, min_leaf=min_leaf - SLACK, is_classes=n_classes > 0
         )
-    weights[~target.known] = 0
-    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
-        raise DataError(
-            f"The weight of data row {bad[0] + 1} is {weights[bad[0]]}. "
-            "Make every weight a finite number, 0 or more."
+        return attrs.evolve(
+            self,
+            used=np.arange(n_rows),
+            outcomes=np.array(outcomes, np.float64).reshape(-1, n_rows),
+            weights=weights,
+            mass=weights,
+            criteria=criteria,
+            corners=_corners(n_classes, False),
         )
-    return weights
 
 
 def _rows_to_use(table: Table, target: Target, weights: Floats | None, skip_empty: bool) -> Ints:

@@ -1,6 +1,6 @@
 """A tree at the level of data frames: growing it, predicting with it and reading it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from lacunar.arrays import Floats
-from lacunar.atomic import PathLike
 from lacunar.cores import n_workers
-from lacunar.errors import DataError, SettingsError, unknown, warn
+from lacunar.errors import DataError, unknown, warn
 from lacunar.seeding import generator
-from lacunar.storage import save, storable
-from lacunar.tables import Table
+from lacunar.storage import storable
+from lacunar.tables import Column, Table
 from lacunar.tables.conventions import Conventions
-from lacunar.tables.frames import as_frame, find_column, match_rows
-from lacunar.tables.series import times_of_day
-from lacunar.tables.targets import split_target, with_presence
+from lacunar.tables.frame_predictions import PredictsFrames
+from lacunar.tables.frames import as_frame
+from lacunar.tables.targets import split_target, with_presence, without_weights
 from lacunar.trees.explain import outline
 from lacunar.trees.explain.paths import steps
 from lacunar.trees.predict.fitted import FittedTree
@@ -67,7 +66,7 @@ def grow_tree(
         `rule` and `priors`.
     """
     chosen, threads = _settings(settings), n_workers(jobs)
-    frame, weights = _without_weights(as_frame(frame), weights, target)
+    frame, weights = without_weights(as_frame(frame), weights, target)
     features, truth = split_target(frame, target, task, ignore)
     features = with_presence(features)
     fitted = fit_tree(features, truth, missing, chosen, generator(seed, "folds"), weights, threads)
@@ -84,26 +83,9 @@ def _settings(given: dict[str, Any]) -> TreeSettings:
     return TreeSettings(**given)
 
 
-def _without_weights(
-    frame: pd.DataFrame, weights: Any, target: Hashable
-) -> tuple[pd.DataFrame, Any]:
-    """A column of weights is no predictor, whether it is named or handed over."""
-    if isinstance(weights, str | int):
-        position = find_column(frame, weights)
-        if position == find_column(frame, target):
-            raise SettingsError(f"{weights!r} is the target. Name another column as the weights.")
-        return frame, frame.pop(frame.columns[position])
-    if isinstance(weights, pd.Series):
-        if not weights.index.equals(frame.index):
-            raise DataError("weights has another index than the table. Align it, or give an array.")
-        if weights.name != target and weights.name in frame and weights.equals(frame[weights.name]):
-            del frame[weights.name]
-    return frame, weights
-
-
 @storable("tree")
 @attrs.frozen(eq=False, repr=False)
-class Tree:
+class Tree(PredictsFrames):
     """A pruned tree. It holds no training rows. Print it to read its rules.
 
     Attributes
@@ -142,37 +124,11 @@ class Tree:
         return max(place.depth for place in outline.places(self.fitted))
 
     @property
-    def classes(self) -> tuple[Hashable, ...]:
-        """The target's labels; empty for regression."""
-        return self.fitted.target.levels
+    def _shape(self) -> tuple[tuple[Column, ...], Column]:
+        return self.fitted.columns, self.fitted.target
 
-    def predict(self, rows: Any) -> pd.Series:
-        """Each row's most probable class, or its number.
-
-        Parameters
-        ----------
-        rows : DataFrame or array
-            Their columns are matched by name. One row may be a Series or a dict.
-        """
-        index, table = self._matched(rows)
-        predicted = self._labelled(self.fitted.decide(self.fitted.predict(table)))
-        return pd.Series(predicted, index, name=self.fitted.target.name, copy=False)
-
-    def predict_proba(self, rows: Any) -> pd.DataFrame:
-        """Each row's probability of each class.
-
-        Parameters
-        ----------
-        rows : DataFrame or array
-            As in `predict`.
-        """
-        if not self.classes:
-            raise SettingsError(
-                "A regression tree has no probabilities. Call predict, or grow the tree with "
-                "task='classification'."
-            )
-        index, table = self._matched(rows)
-        return pd.DataFrame(self.fitted.predict(table), index, self._class_index(), copy=False)
+    def _predict_table(self, table: Table) -> Floats:
+        return self.fitted.predict(table)
 
     def rules(self, remarks: bool = True) -> str:
         """The tree as text.
@@ -195,7 +151,7 @@ class Tree:
             "rows": nodes.count[node],
             "weight": nodes.weight[node],
             "risk": nodes.risk[node],
-            "prediction": self._labelled(fitted.decide(nodes.value[node])),
+            "prediction": self._labelled(nodes.value[node]),
             "leaf": nodes.split[node] < 0,
             "remarks": ["; ".join(outline.remarks(fitted, each)) for each in node],
         }
@@ -240,7 +196,7 @@ class Tree:
             "decided_by": decided_by,
             "weight": weight,
             "stops": stops,
-            "prediction": self._labelled(self.fitted.decide(self.fitted.nodes.value[node])),
+            "prediction": self._labelled(self.fitted.nodes.value[node]),
         }
         return pd.DataFrame(columns, pd.Index(node + 1, name="node"))
 
@@ -249,16 +205,6 @@ class Tree:
         from lacunar.trees.explain.drawing import draw
 
         return draw(self.fitted, self._title())
-
-    def save(self, path: PathLike) -> None:
-        """Write a file that `lacunar.load` opens.
-
-        Parameters
-        ----------
-        path : str or path
-            The file.
-        """
-        save(self, path)
 
     def __str__(self) -> str:
         return self.rules()
@@ -280,23 +226,3 @@ class Tree:
         leaves = f"{self.n_leaves:,} {'leaf' if self.n_leaves == 1 else 'leaves'}"
         summary = f"{leaves} from {outline.count_text(used)}{''.join(notes)}"
         return [self._title(), summary, outline.legend(self.fitted), ""]
-
-    def _matched(self, rows: Any) -> tuple[pd.Index, Table]:
-        if isinstance(rows, Mapping | pd.Series):
-            rows = pd.DataFrame([rows])
-        frame = self.conventions.without_markers(as_frame(rows))
-        return frame.index, match_rows(frame, self.fitted.columns)
-
-    def _class_index(self) -> pd.Index:
-        return pd.Index(self.classes, tupleize_cols=False)
-
-    def _labelled(self, decided: Floats) -> Any:
-        """Codes and seconds as the target's own labels, dates or durations."""
-        if self.classes:
-            return self._class_index().array.take(decided.astype(np.int64))
-        if self.fitted.target.unit == "number":
-            return decided
-        if self.fitted.target.unit == "time":
-            return times_of_day(decided)
-        elapsed = np.round(decided * 1e6).astype("timedelta64[us]")
-        return elapsed if self.fitted.target.unit == "duration" else np.datetime64(0, "s") + elapsed

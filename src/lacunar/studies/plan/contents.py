@@ -17,6 +17,19 @@ class Contender:
     learner: str = ""
     caveat: str = ""
     attainable: bool = True
+    baseline: bool = False
+    effort: float = 0.0
+    dropped: bool = False
+    """It ran only in the first round of a search."""
+
+    @property
+    def text(self) -> str:
+        """The strategy with its learner, as users write it."""
+        if not self.learner or "learner" in self.strategy:
+            return self.strategy
+        name, _, rest = self.strategy.strip().partition("(")
+        learner = self.learner if self.learner.isidentifier() else repr(self.learner)
+        return f"{name}({', '.join(filter(None, [rest[:-1].strip(', '), f'learner={learner}']))})"
 
 
 @attrs.frozen
@@ -36,6 +49,13 @@ class Setting:
     caption: str
     metrics: tuple[Metric, ...]
     entries: tuple[Contender, ...]
+    searched: bool = False
+    """Only the best few go on after the first repeat."""
+    sample_rows: int = 0
+    """If it is not zero, that repeat trains on this many rows."""
+
+    def repeats_of(self, entry: Contender) -> int:
+        return 1 if entry.dropped else self.repeats
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -53,10 +73,14 @@ class Setting:
     @property
     def names(self) -> list[str]:
         """A name for each entry, which says its learner only where the setting has several."""
-        learners = {e.learner for e in self.entries if "learner" not in e.strategy}
+        learners = {e.learner for e in self.entries if "learner" not in e.strategy} - {""}
         return [
             e.strategy
-            + (f" + {e.learner}" if len(learners) > 1 and "learner" not in e.strategy else "")
+            + (
+                f" + {e.learner}"
+                if len(learners) > 1 and e.learner and "learner" not in e.strategy
+                else ""
+            )
             + (f" [{e.caveat}]" if e.caveat else "")
             for e in self.entries
         ]

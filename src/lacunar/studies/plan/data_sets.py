@@ -12,13 +12,22 @@ import numpy as np
 import pandas as pd
 
 from lacunar.datasets import DATASETS
-from lacunar.errors import DataError, SettingsError, listing
+from lacunar.errors import DataError, SettingsError, listing, warn
 from lacunar.files import read
 from lacunar.studies.plan.study import Data, build
 from lacunar.studies.plan.trials import Rows, Source
-from lacunar.tables import Target
-from lacunar.tables.frames import as_frame, find_column, match_rows
-from lacunar.tables.targets import split_target, to_predictors, with_presence
+from lacunar.tables import Table, Target
+from lacunar.tables.conventions import Conventions
+from lacunar.tables.frames import as_frame, column_names, find_column, match_rows
+from lacunar.tables.identifiers import is_numeric_identifier
+from lacunar.tables.series import in_role
+from lacunar.tables.targets import (
+    checked_weights,
+    split_target,
+    to_predictors,
+    with_presence,
+    without_weights,
+)
 
 COMPLETE_ROWS = "complete-rows"
 
@@ -29,6 +38,8 @@ def load(described: Any, folder: Path) -> Source:
     if not isinstance(data, Data):
         data = build(Data, data) if isinstance(data, Mapping) else Data(data)
     source, name = data.source, "data"
+    if isinstance(source, Rows):
+        return Source(name, source)
     if isinstance(source, str) and source in DATASETS and not (folder / source).is_file():
         bundled, name = DATASETS[source], source
         data = data if data.target is not None else attrs.evolve(data, target=bundled.target)
@@ -73,22 +84,26 @@ def _generate(make: Callable[..., Any], data: Data, seed: int) -> Rows:
 
 def _rows(frame: pd.DataFrame, test: pd.DataFrame | None, data: Data) -> Rows:
     frame = _thresholded(frame, data.thresholds)
-    groups = None
-    if data.group is not None:
-        if test is not None:
-            raise SettingsError("group is for cross-validation. Drop it, or drop the test set.")
-        frame, groups = _without_groups(frame, data)
-        data = attrs.evolve(data, ignore=[name for name in data.ignore if name != data.group])
+    apart: dict[str, Any] = {"spellings": Conventions.of(frame).spellings}
+    names = column_names(frame)
+    if test is not None and (data.group is not None or data.time is not None):
+        raise SettingsError("group and time are for cross-validation. Drop them, or the test set.")
+    for role, field in (("group", "groups"), ("time", "times")):
+        if (name := getattr(data, role)) is not None:
+            frame, apart[field] = _without(frame, name, role)
+            data = attrs.evolve(data, ignore=[each for each in data.ignore if each != name])
     if data.target is None:
-        if test is not None or data.task:
-            raise SettingsError("A test set or a task needs a target. Name the column to predict.")
-        return Rows(to_predictors(frame, data.ignore), groups=groups)
+        if test is not None or data.task or data.weights is not None:
+            raise SettingsError("A test set, a task or weights need a target. Name that column.")
+        return Rows(to_predictors(frame, data.ignore), **apart)
+    frame, weights = without_weights(frame, data.weights, data.target)
     table, target = split_target(frame, data.target, data.task, data.ignore)
-    if table.holes.all():
-        raise DataError("No predictor has a value, so there is nothing to learn from.")
-    table = with_presence(table)
+    keep = [str(frame.columns[find_column(frame, name)]) for name in data.keep]
+    rows = rows_of(with_presence(_without_identifiers(table, keep)), target, weights)
+    table, used = rows.table, {*rows.table.names, target.column.name}
+    rows = attrs.evolve(rows, unused=tuple(name for name in names if name not in used), **apart)
     if test is None:
-        return Rows(table, target, groups=groups)
+        return rows
 
     test = _thresholded(test, data.thresholds)
     held_out = match_rows(test, table.columns)
@@ -96,7 +111,37 @@ def _rows(frame: pd.DataFrame, test: pd.DataFrame | None, data: Data) -> Rows:
     if target.column.name not in (names := [str(label) for label in test.columns]):
         raise DataError(f"The test set lacks the target {target.column.name!r}. Add that column.")
     target = _extended(target, test.iloc[:, names.index(target.column.name)])
-    return Rows(table.with_values(values), target, len(test))
+    if (weights := rows.weights) is not None:
+        theirs = test.get(data.weights) if isinstance(data.weights, str) else None
+        weights = checked_weights(
+            [*weights, *([1] * len(test) if theirs is None else theirs)], target
+        )
+    table = table.with_values(values)
+    return attrs.evolve(rows, table=table, target=target, n_test=len(test), weights=weights)
+
+
+def rows_of(table: Table, target: Target, weights: Any) -> Rows:
+    if table.holes.all():
+        raise DataError("No predictor has a value, so there is nothing to learn from.")
+    if (checked := checked_weights(weights, target)) is not None and not checked.any():
+        raise DataError("Every weight is zero, so there is nothing to learn from.")
+    return Rows(table, target, weights=checked)
+
+
+def _without_identifiers(table: Table, keep: list[str]) -> Table:
+    found = [
+        j
+        for j, column in enumerate(table.columns)
+        if column.name not in keep and is_numeric_identifier(column, table.observed(j))
+    ]
+    if not found:
+        return table
+    names = listing(table.names[j] for j in found)
+    remedy = "To use one, give --keep COLUMN (keep=)."
+    if len(found) == table.n_columns:
+        raise DataError(f"Every predictor looks like a row number or identifier: {names}. {remedy}")
+    warn(f"Left out as row numbers or identifiers, which can leak the target: {names}. {remedy}")
+    return table.select(np.delete(np.arange(table.n_columns), found))
 
 
 def _extended(target: Target, more: pd.Series) -> Target:
@@ -117,8 +162,10 @@ def _extended(target: Target, more: pd.Series) -> Target:
     return Target(np.concatenate([target.values, values]), column)
 
 
-def _without_groups(frame: pd.DataFrame, data: Data) -> tuple[pd.DataFrame, Any]:
-    label = frame.columns[find_column(frame, data.group)]
+def _without(frame: pd.DataFrame, name: Any, role: Any) -> tuple[pd.DataFrame, Any]:
+    label = frame.columns[find_column(frame, name)]
+    if role == "time":
+        return frame.drop(columns=[label]), in_role(str(label), frame[label], role)[1]
     groups = pd.factorize(frame[label])[0]
     if (groups < 0).any():
         raise DataError(f"The group column {str(label)!r} has holes. Give every row a group.")

@@ -11,9 +11,11 @@ import attrs
 
 from lacunar.amputation import Amputation
 from lacunar.errors import SettingsError, unknown
+from lacunar.imputation.table_imputation import n_imputations
 from lacunar.registry import Choice, choose, plugins
 from lacunar.registry.choices import parse
 from lacunar.strategies import (
+    BaseRate,
     Evaluator,
     Imputer,
     Learner,
@@ -27,7 +29,7 @@ from lacunar.strategies import (
 )
 from lacunar.strategies.base import settings_of
 from lacunar.strategies.baselines import BASELINES, Baseline
-from lacunar.strategies.choice import HostSettings
+from lacunar.strategies.choice import OF_LEARNING, HostSettings
 from lacunar.studies.plan.study import build, listed
 from lacunar.tables import Target
 
@@ -60,8 +62,8 @@ def choose_strategy(spec: Any) -> Choice[Any]:
     if isinstance(spec, str):
         (name, settings), known = parse(spec), plugins()
         if name in BASELINES:
-            if others := [key for key in settings if key != "learner"]:
-                raise unknown(f"{name} setting", others[0], ["learner"])
+            if others := [key for key in settings if key not in OF_LEARNING]:
+                raise unknown(f"{name} setting", others[0], OF_LEARNING)
             return Choice(spec, BASELINES[name](), HostSettings(**settings))
         if name not in known.strategies and all(f.plugin != name for f in known.failures):
             raise unknown("strategy", name, [*known.names(*_KINDS), *BASELINES])
@@ -78,6 +80,22 @@ def line_up(
     return [choose_strategy(name) for name in names]
 
 
+def searched(evaluator: Evaluator, data: Sample) -> list[Choice[Any]]:
+    choices = ((choose_strategy(name), learner) for name, learner in evaluator.search(data))
+    return [
+        attrs.evolve(choice, host=attrs.evolve(choice.host, learner=learner or None))
+        for choice, learner in choices
+    ]
+
+
+def effort_of(choice: Choice[Any]) -> float:
+    """Roughly how long a strategy takes with its learner, from what they declare."""
+    if not isinstance(learner := choice.host.learner, Choice):
+        return 0.0
+    effort: float = learner.strategy.traits.effort * (2 if choice.host.extra_holes else 1)
+    return (effort + 1) * n_imputations(choice) if isinstance(choice.strategy, Imputer) else effort
+
+
 def with_learners(
     choice: Choice[Any],
     learners: Sequence[Choice[Learner]],
@@ -87,13 +105,19 @@ def with_learners(
     """The strategy with its own learner, or with each of the study's that suits it, or else with
     the first of the evaluator's defaults that does.
     """
+    if isinstance(choice.strategy, BaseRate):
+        yield choice
+        return
+    defaults = evaluator.default_learners
     if choice.host.learner is not None:
-        learners, fallbacks = [choose(choice.host.learner, Learner)], []
-    else:
-        fallbacks = [choose(name, Learner) for name in evaluator.default_learners]
+        learners, defaults = [choose(choice.host.learner, Learner)], ()
     suits = functools.partial(_suits, choice.strategy)
-    if not (chosen := list(filter(suits, learners)) or list(filter(suits, fallbacks))[:1]):
-        raise SettingsError(f"In {choice.label}: that learner does not take holes. Choose another.")
+    fallbacks = filter(suits, (choose(name, Learner) for name in defaults))
+    if not (chosen := list(filter(suits, learners)) or list(itertools.islice(fallbacks, 1))):
+        lacked = "a split handler" if isinstance(choice.strategy, SplitHandler) else "holes"
+        raise SettingsError(
+            f"In {choice.label}: that learner does not take {lacked}. Choose another."
+        )
     for learner in chosen:
         if target:
             with blaming(learner.strategy):

@@ -13,12 +13,13 @@ import attrs
 from lacunar.amputation import Amputation
 from lacunar.errors import SettingsError, listing, unknown, warn
 from lacunar.registry import Choice, choose, plugins
-from lacunar.strategies import Evaluator, Learner, Metric, Scorer, Trial, blaming
+from lacunar.strategies import Baseline, Evaluator, Learner, Metric, Native, Scorer, Trial, blaming
 from lacunar.studies.plan import line_ups
 from lacunar.studies.plan.arms import Arm, Fit
 from lacunar.studies.plan.contents import Contender, Contents, Setting
 from lacunar.studies.plan.data_sets import load
 from lacunar.studies.plan.digests import Digester, library_versions
+from lacunar.studies.plan.folds import FixedSplits
 from lacunar.studies.plan.python_code import recipe
 from lacunar.studies.plan.study import Study, listed
 from lacunar.studies.plan.study_files import located, read_study
@@ -26,6 +27,9 @@ from lacunar.studies.plan.trials import Design, Source, Trials
 
 # Past this many rows folds vary so little that, by default, two repeats are enough.
 _MANY_ROWS = 5000
+_ROUNDS = 2
+# The first round of a search trains on about this many rows or cells, whichever is less.
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 2000, 100_000, 300
 
 
 @attrs.frozen(eq=False)
@@ -45,9 +49,15 @@ class Plan:
         shapes: dict[str, tuple[int, int]] = {}
         for setting in self.layout.settings:
             for entry in setting.entries:
-                shape = setting.repeats, setting.folds
+                shape = setting.repeats_of(entry), setting.folds
                 shapes[entry.key] = max(shape, shapes.get(entry.key, shape))
         return [shapes[key] for key in self.keys]
+
+    @property
+    def first_round(self) -> "Plan":
+        """One repeat of each search, and nothing else."""
+        settings = (attrs.evolve(s, repeats=int(s.searched)) for s in self.layout.settings)
+        return attrs.evolve(self, layout=attrs.evolve(self.layout, settings=tuple(settings)))
 
     def fits(self) -> Iterator[Fit]:
         """Every fit, in an order that keeps those of one trial together."""
@@ -126,6 +136,7 @@ class _Planner:
 
     def __init__(self, study: Study, loaded: dict[tuple[int, Path], Source]) -> None:
         self.study, self.loaded, self.trials, self.digest = study, loaded, Trials(), Digester()
+        self._splits = functools.cache(self._fixed_splits)
         self.holes = self._each("holes", line_ups.amputations)
         self.strategies = self._named("strategies", line_ups.choose_strategy)
         self.learners = [e for _, e in self._named("learners", lambda spec: choose(spec, Learner))]
@@ -166,6 +177,11 @@ class _Planner:
         for data_key, source in self.sources:
             default = "prediction" if source.first.target else "reconstruction"
             evaluators = self.evaluators or [(data_key, choose(default, Evaluator))]
+            if version := self.study.origin.format:
+                evaluators = [
+                    (key, attrs.evolve(by, strategy=by.strategy.in_format(version)))
+                    for key, by in evaluators
+                ]
             self._check_taken([choice for _, choice in evaluators])
             if not holes and any(by.strategy.uses_learner for _, by in evaluators):
                 _warn_if_complete(source)
@@ -214,12 +230,31 @@ class _Planner:
         study, evaluator = self.study, by.strategy
         if (evaluator.needs_target or evaluator.holds_out) and not source.first.target:
             raise SettingsError(f"The evaluator {by.label!r} needs a target. Name that column.")
+        if source.first.weights is not None and "weight" not in evaluator.roles:
+            raise SettingsError(f"The evaluator {by.label!r} would ignore the weights. Drop them.")
         if not evaluator.holds_out:
             return Design(source, holes, "all", 1, True, True, study.seed)
         if source.first.n_test:
             return Design(source, holes, "test", 1, True, study.ampute_test, study.seed)
-        settings = study.folds, study.stratify, study.ampute_test, study.seed
+        splits = self._splits(source)
+        n_folds = len(splits.pairs) if splits else study.folds
+        settings = n_folds, study.stratify, study.ampute_test, study.seed, splits
         return Design(source, holes, "folds", *settings)
+
+    def _fixed_splits(self, source: Source) -> FixedSplits | None:
+        rows, folds = source.first, self.study.folds
+        by_splitter = hasattr(folds, "get_n_splits")
+        if rows.times is None and not by_splitter:
+            return None
+        if source.generate or (rows.times is not None and (by_splitter or rows.groups is not None)):
+            raise SettingsError(
+                "Folds by time go with neither a group nor a splitter, and a generator takes "
+                "neither a time nor a splitter. Drop one of them."
+            )
+        assert rows.target
+        if rows.times is None:
+            return FixedSplits.of_splitter(folds, rows.target, rows.groups)
+        return FixedSplits.by_time(rows.times, rows.target, folds)
 
     def _setting(
         self, design: Design, trial: Trial, by: Choice[Evaluator], mechanism: str, fingerprint: str
@@ -231,8 +266,11 @@ class _Planner:
             metrics = tuple(evaluator.metrics(trial.data))
             if not metrics or not all(isinstance(metric, Metric) for metric in metrics):
                 raise TypeError("`metrics` must return a list of Metric")
-            choices = self._choices(by, trial)
+            unnamed = not (self.strategies or self.learners)
+            search = line_ups.searched(evaluator, trial.data) if unnamed else []
+            choices = self._choices(by, trial, search)
             caveats = [evaluator.caveat(choice) for choice in choices]
+        design = attrs.evolve(design, sample_rows=_sample_rows(trial) if search else 0)
         shared = self.digest(
             library_versions()["lacunar"],
             attrs.evolve(design, source=fingerprint),  # type: ignore[arg-type]
@@ -241,8 +279,7 @@ class _Planner:
         )
         arms = [Arm(design, evaluator, metrics, c, line_ups.owner_of(c)) for c in choices]
         entries = [self._entry(*pair, shared) for pair in zip(choices, caveats, strict=True)]
-        many = design.scheme == "folds" and design.source.first.n_train > _MANY_ROWS
-        repeats = self.study.repeats or (min(2, evaluator.repeats) if many else evaluator.repeats)
+        repeats = self.study.repeats or _usual_repeats(design, evaluator, bool(search))
         setting = Setting(
             dataset=design.source.name,
             mechanism=mechanism,
@@ -252,18 +289,22 @@ class _Planner:
             seed=int(design.seed),
             scheme=design.scheme,
             generated=design.source.generate is not None,
-            repeats=int(repeats),
+            repeats=int(repeats) + bool(design.sample_rows),
             folds=int(design.folds),
             caption=_caption(design, trial, int(repeats)),
             metrics=tuple(sorted(metrics, key=lambda metric: metric.name != self.decider)),
             entries=tuple(entries),
+            searched=bool(search) and repeats + bool(design.sample_rows) > 1,
+            sample_rows=design.sample_rows,
         )
         return setting, arms
 
-    def _choices(self, by: Choice[Evaluator], trial: Trial) -> list[Choice[Any]]:
+    def _choices(
+        self, by: Choice[Evaluator], trial: Trial, search: list[Choice[Any]]
+    ) -> list[Choice[Any]]:
         evaluator = by.strategy
         named = [choice for _, choice in self.strategies]
-        named = named or line_ups.line_up(evaluator, trial.data, self.learners)
+        named = named or search or line_ups.line_up(evaluator, trial.data, self.learners)
         choices = [choice for choice in named if isinstance(choice.strategy, evaluator.takes)]
         if not choices:
             raise SettingsError(f"The evaluator {by.label!r} can score none of the strategies.")
@@ -280,7 +321,23 @@ class _Planner:
         strategy, learner = choice.strategy, choice.host.learner
         key = self.digest(shared, strategy, choice.host, _distribution(strategy))
         label = learner.label if isinstance(learner, Choice) else ""
-        return Contender(key, choice.label, label, caveat, getattr(strategy, "attainable", True))
+        baseline = isinstance(strategy, Baseline) and not isinstance(strategy, Native)
+        kind = getattr(strategy, "attainable", True), baseline
+        return Contender(key, choice.label, label, caveat, *kind, line_ups.effort_of(choice))
+
+
+def _sample_rows(trial: Trial) -> int:
+    """Zero if a sample would save little."""
+    table = trial.data.table
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // table.n_columns), _FEWEST_SAMPLE_ROWS)
+    return size if table.n_rows > 1.5 * size else 0
+
+
+def _usual_repeats(design: Design, evaluator: Evaluator, searched: bool) -> int:
+    if design.sample_rows or (design.splits and not design.amputation):
+        return 1
+    many = design.scheme == "folds" and design.source.first.n_train > _MANY_ROWS
+    return min(_ROUNDS, evaluator.repeats) if many or searched else evaluator.repeats
 
 
 def _warn_if_complete(source: Source) -> None:
@@ -303,6 +360,9 @@ def _caption(design: Design, trial: Trial, repeats: int) -> str:
     if rows.target:
         parts.append(f"target {rows.target.column.name}")
     by_group = " by group" if rows.groups is not None else ""
+    by_group = f" {design.splits.by}" if design.splits else by_group
+    if rows.weights is not None:
+        parts.append("weighted")
     scheme = {
         "all": "",
         "folds": f"{design.folds} folds{by_group}, ",

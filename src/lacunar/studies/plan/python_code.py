@@ -8,6 +8,7 @@ import attrs
 from lacunar.registry import Choice
 from lacunar.strategies.base import Strategy, default_settings
 from lacunar.studies.plan.study import Study
+from lacunar.studies.plan.trials import Rows
 
 
 def recipe(studies: Sequence[Study]) -> str:
@@ -22,6 +23,8 @@ def recipe(studies: Sequence[Study]) -> str:
 def _code(thing: Any) -> str:
     if isinstance(thing, Strategy | Choice):
         return repr(thing.describe() if isinstance(thing, Strategy) else thing.label)
+    if isinstance(thing, Rows):
+        return "frame"
     if attrs.has(type(thing)):
         given = [
             f"{name}={code}"
@@ -35,4 +38,6 @@ def _code(thing: Any) -> str:
         return f"[{', '.join(map(_code, thing))}]"
     if len(getattr(thing, "shape", ())) == 2:
         return "frame"
+    if len(getattr(thing, "shape", ())) == 1:
+        return "weights"
     return getattr(thing, "__name__", None) or repr(thing)

@@ -36,6 +36,11 @@ _COLUMN = _typed(Hashable, "the name of a column")
 _TABLE = _typed(Mapping, "a table of names and values")
 
 
+def _folds(instance: Any, field: Any, value: Any) -> None:
+    if not hasattr(value, "get_n_splits"):
+        whole(2)(instance, field, value)
+
+
 def build(cls: type[Described], keys: Mapping[str, Any], **fixed: Any) -> Described:
     """An attrs class from a table of keys, with a clear word on unknown and absent ones."""
     fields = {name: field for name, field in attrs.fields_dict(cls).items() if name not in fixed}  # type: ignore[arg-type]
@@ -66,6 +71,12 @@ class Data:
         Columns that take no part.
     group : column name, optional
         Rows with the same value here stay in one fold. It is not a predictor.
+    time : column name, optional
+        Each fold is then a later period, predicted from the earlier ones. It is not a predictor.
+    weights : column name or array, optional
+        A weight for each row, in fitting the learner and in scoring.
+    keep : column names
+        Predictors that are to be used although they look like row numbers or identifiers.
     test : DataFrame, path or "complete-rows", optional
         A fixed test set, in place of folds.
     rows : int, optional
@@ -84,6 +95,9 @@ class Data:
     task: str | None = attrs.field(default=None, validator=_TEXT, kw_only=True)
     ignore: tuple[Hashable, ...] = attrs.field(default=(), converter=listed, kw_only=True)
     group: Hashable | None = attrs.field(default=None, validator=_COLUMN, kw_only=True)
+    time: Hashable | None = attrs.field(default=None, validator=_COLUMN, kw_only=True)
+    weights: Any = attrs.field(default=None, kw_only=True)
+    keep: tuple[Hashable, ...] = attrs.field(default=(), converter=listed, kw_only=True)
     test: Any = attrs.field(default=None, kw_only=True)
     rows: int | None = attrs.field(default=None, validator=whole(2, optional=True), kw_only=True)
     test_rows: int | None = attrs.field(
@@ -93,8 +107,10 @@ class Data:
     read: Mapping[str, Any] = attrs.field(factory=dict, validator=_TABLE, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if self.target is not None and self.target in (self.group, *self.ignore):
-            raise SettingsError(f"The target {self.target!r} cannot be ignored, or be the group.")
+        if self.target is not None and self.target in (self.group, self.time, *self.ignore):
+            raise SettingsError(
+                f"The target {self.target!r} cannot be ignored, or be the group or time."
+            )
 
 
 @attrs.frozen
@@ -107,6 +123,7 @@ class Origin:
     part: str = ""
     own_keys: tuple[str, ...] = ()
     """The keys that the part sets itself. It inherits the others."""
+    format: int | None = None
 
     def locate(self, key: str) -> str:
         """The start of a message about a key. Code has a traceback instead."""
@@ -141,8 +158,8 @@ class Study:
         What to rank by. By default, each evaluator's first metric.
     repeats : int, optional
         How often holes and folds are drawn afresh. By default, it depends on the data's size.
-    folds : int
-        Of the cross-validation.
+    folds : int or splitter
+        Of the cross-validation: their number, or any scikit-learn splitter.
     stratify : bool
         Keep the classes in proportion in every fold.
     ampute_test : bool
@@ -165,7 +182,7 @@ class Study:
     metrics: tuple[Any, ...] = attrs.field(default=(), converter=listed)
     metric: Any = None
     repeats: int | None = attrs.field(default=None, validator=whole(1, 10**7, optional=True))
-    folds: int = attrs.field(default=5, validator=whole(2))
+    folds: Any = attrs.field(default=5, validator=_folds)
     stratify: bool = attrs.field(default=True, validator=boolean())
     ampute_test: bool = attrs.field(default=True, validator=boolean())
     seed: int = attrs.field(default=0, validator=whole(0))

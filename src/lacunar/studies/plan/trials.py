@@ -1,19 +1,18 @@
 """A study's data as the workers get it, and the trials that are cut from it."""
 
 import functools
-import heapq
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
 from lacunar.amputation import Amputation
-from lacunar.arrays import Bools, Ints
-from lacunar.errors import DataError
+from lacunar.arrays import Bools, Floats, Ints
 from lacunar.seeding import draw_seed, generator
 from lacunar.strategies import Sample, Trial
+from lacunar.studies.plan.folds import FixedSplits, deal, thinned
 from lacunar.tables import Table, Target
 
 Scheme = Literal["all", "folds", "test"]
@@ -27,6 +26,14 @@ class Rows:
     target: Target | None = None
     n_test: int = 0
     groups: Ints | None = None
+    times: Floats | None = None
+    weights: Floats | None = None
+    unused: tuple[str, ...] = ()
+    spellings: dict[str, Any] = attrs.field(factory=dict)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.table, self.table, self.target, self.weights)
 
     @property
     def n_train(self) -> int:
@@ -58,6 +65,9 @@ class Design:
     stratify: bool
     ampute_test: bool
     seed: int
+    splits: FixedSplits | None = None
+    sample_rows: int = 0
+    """If it is not zero, the first repeat trains on this many rows."""
 
 
 class Trials:
@@ -70,26 +80,38 @@ class Trials:
 
     def _make(self, design: Design, repeat: int, fold: int) -> Trial:
         sample, folds = self._repeat(design, repeat)
-        data, held_out = sample, None
-        if folds is not None:
-            assert sample.target
-            data, held_out = sample.take(folds != fold), sample
-            if not design.ampute_test:
-                held_out = Sample(sample.before, sample.before, sample.target)
-            held_out = held_out.take((folds == fold) & sample.target.known)
-        return Trial(data, held_out, design.amputation, design.seed, repeat, fold)
+        place = design.amputation, design.seed, repeat, fold
+        if design.scheme == "all":
+            return Trial(sample, None, *place)
+        assert sample.target
+        if design.splits:
+            train, test = design.splits.pairs[fold]
+        else:
+            train = np.flatnonzero(folds != fold)
+            test = np.flatnonzero((folds == fold) & sample.target.known)
+        if design.sample_rows and not repeat:
+            rng = generator(design.seed, "sample", fold)
+            train = thinned(
+                train[sample.target.known[train]], sample.target, design.sample_rows, rng
+            )
+            if design.scheme == "folds":
+                test = thinned(test, sample.target, design.sample_rows, rng)
+        held_out = sample if design.ampute_test else attrs.evolve(sample, table=sample.before)
+        return Trial(sample.take(train), held_out.take(test), *place)
 
     def _repeat_of(self, design: Design, repeat: int) -> tuple[Sample, Ints | None]:
         """The rows with their holes, and each row's fold: -1 if it is never held out."""
         rows = self._rows(design.source, design.seed, repeat)
-        sample = Sample(rows.table, rows.table, rows.target)
+        sample = rows.sample
         is_train = np.arange(rows.table.n_rows) < rows.n_train
         if design.scheme == "all":
             return _with_holes(sample.take(is_train), design, repeat), None
+        if design.splits:
+            return _with_holes(sample, design, repeat), None
         if design.scheme == "folds":
-            folds = deal(
-                rows, design.folds, design.stratify, generator(design.seed, "folds", repeat)
-            )
+            assert rows.target
+            rng = generator(design.seed, "folds", repeat)
+            folds = deal(rows.target, rows.groups, design.folds, design.stratify, rng)
             return _with_holes(sample, design, repeat), folds
         spared = None if design.ampute_test else ~is_train
         return _with_holes(sample, design, repeat, spared), -is_train.astype(np.int64)
@@ -109,35 +131,3 @@ def _with_holes(sample: Sample, design: Design, repeat: int, spared: Bools | Non
         target = None
     rng = generator(design.seed, "holes", repeat)
     return attrs.evolve(sample, table=amputation.apply(sample.table, rng, target))
-
-
-def deal(rows: Rows, n_folds: int, stratify: bool, rng: np.random.Generator) -> Ints:
-    """Each row's fold. A row without a target is only ever trained on, unless it is in a group."""
-    assert rows.target
-    known = rows.target.known
-    if rows.groups is not None:
-        sizes = np.bincount(rows.groups, weights=known)
-        return _deal_groups(sizes, n_folds, rng)[rows.groups]
-    order = rng.permutation(np.flatnonzero(known))
-    _require(len(order), "rows with a target", n_folds)
-    if stratify and rows.target.is_classes:
-        order = order[np.argsort(rows.target.values[order], kind="stable")]
-    folds = np.full(len(known), -1)
-    folds[order] = np.arange(len(order)) % n_folds
-    return folds
-
-
-def _deal_groups(sizes: np.ndarray, n_folds: int, rng: np.random.Generator) -> Ints:
-    """In random order, each group joins the fold that is smallest so far."""
-    order = rng.permutation(np.flatnonzero(sizes))
-    _require(len(order), "groups with a target", n_folds)
-    folds, loads = np.full(len(sizes), -1), [(0.0, fold) for fold in range(n_folds)]
-    for group in order:
-        load, folds[group] = loads[0]
-        heapq.heapreplace(loads, (load + sizes[group], loads[0][1]))
-    return folds
-
-
-def _require(count: int, what: str, n_folds: int) -> None:
-    if count < n_folds:
-        raise DataError(f"There are {count} {what}, too few for {n_folds} folds. Use fewer folds.")

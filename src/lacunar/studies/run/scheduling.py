@@ -1,13 +1,15 @@
 """Doing whatever of a plan is not yet in the store."""
 
+import functools
 import itertools
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+import attrs
 import numpy as np
 from tqdm import tqdm
 
@@ -15,6 +17,7 @@ from lacunar.arrays import Bools
 from lacunar.errors import SettingsError
 from lacunar.strategies import Note
 from lacunar.studies.plan.arms import Fit
+from lacunar.studies.plan.contents import Contents
 from lacunar.studies.plan.planning import Plan
 from lacunar.studies.run import backends
 from lacunar.studies.run.backends import Backend
@@ -31,28 +34,46 @@ _ABANDONED = Note(f"After {_CHANCES} fits in a row hung or crashed, the rest wer
 def run_missing_fits(
     plan: Plan,
     store: Store,
+    narrow: Callable[[Contents, Store], Contents],
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     retry: bool = False,
     isolate: bool = False,
-) -> None:
-    """One job runs in this process, unless there is a time limit or `isolate` is set."""
+) -> Contents:
+    """Run the first round of any search, let `narrow` choose who goes on, and run the rest.
+
+    One job runs in this process, unless there is a time limit or `isolate` is set.
+    """
     if jobs is not None and (not isinstance(jobs, int | np.integer) or jobs == 0 or jobs < -1):
         raise SettingsError(f"jobs must be 1 or more, or None for every core, not {jobs!r}.")
+    with ExitStack() as stack:
+        how = plan, None if jobs == -1 else jobs, scheduler, isolate
+        backend = functools.cache(lambda: stack.enter_context(_backend(*how)))
+        if any(setting.searched for setting in plan.layout.settings):
+            _run_round(plan.first_round, plan.layout, store, retry, backend)
+            plan = attrs.evolve(plan, layout=narrow(plan.layout, store))
+        _run_round(plan, plan.layout, store, retry, backend)
+    return plan.layout
+
+
+def _run_round(
+    plan: Plan, layout: Contents, store: Store, retry: bool, backend: Callable[[], Backend]
+) -> None:
     missing = missing_fits(plan, store, retry)
     total = sum(int(each.sum()) for each in missing)
-    if stored := sum(each.size for each in missing) - total:
+    earlier = (
+        plan.first_round.shapes
+        if any(e.dropped for s in layout.settings for e in s.entries)
+        else ()
+    )
+    if (stored := sum(each.size for each in missing) - total) > sum(map(math.prod, earlier)):
         logging.getLogger("lacunar").info(f"{stored:,} fits are stored already; {total:,} to run.")
-    if not total:
-        store.begin(plan.layout)
-        return
-    with (
-        _backend(plan, None if jobs == -1 else jobs, scheduler, isolate) as backend,
-        tqdm(total=total, unit="fit", disable=None, leave=False, smoothing=0.05) as progress,
-    ):
-        store.begin(plan.layout)
-        _Run(plan, store, missing, backend, progress).finish()
+    running = backend() if total else None
+    store.begin(layout)
+    if running:
+        with tqdm(total=total, unit="fit", disable=None, leave=False, smoothing=0.05) as progress:
+            _Run(plan, store, missing, running, progress).finish()
 
 
 def missing_fits(plan: Plan, store: Store, retry: bool = False) -> list[Bools]:

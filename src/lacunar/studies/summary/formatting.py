@@ -11,22 +11,32 @@ from lacunar.studies.summary.mean_ranks import MeanRanks
 from lacunar.studies.summary.uncertainty import LEVEL, Estimate, Measured, estimate
 
 _MOST_REASONS = 3
+_MORE_HOLES = "+holes"
 
 
-def ranking_cells(board: Leaderboard) -> pd.DataFrame:
+def ranking_cells(board: Leaderboard, intervals: bool = True) -> pd.DataFrame:
     """Rank, strategy, the deciding metric, the gap to the best, other metrics, and time."""
     places, setting = board.places, board.setting
     style = _style([place.score.mean for place in places])
     columns = [
-        ("#", [str(place.rank or "-") for place in places]),
+        (
+            "#",
+            [
+                str(place.rank or "-")
+                + "†" * place.entry.dropped
+                + " " * (setting.searched > place.entry.dropped)
+                for place in places
+            ],
+        ),
         ("strategy", [place.name for place in places]),
-        (board.label(board.metric), [_score(place, style) for place in places]),
+        (board.label(board.metric), [_score(place, style, intervals) for place in places]),
         ("behind best", [_behind(place, board, style) for place in places]),
     ]
-    for metric in setting.metrics:
-        if metric != board.metric:
-            means = [overall(place.measured, metric, setting).mean for place in places]
-            columns.append((board.label(metric), [_number(m, _style(means)) for m in means]))
+    others = [m for m in setting.metrics if m != board.metric and not (m.stresses or m.skill)]
+    for metric in [*filter(None, [board.stress]), *others]:
+        means = [overall(place.measured, metric, setting).mean for place in places]
+        label = _MORE_HOLES if metric.stresses else board.label(metric)
+        columns.append((label, [_number(mean, _style(means)) for mean in means]))
     columns.append(("time", [_duration(place.measured.typical_seconds) for place in places]))
     names, cells = zip(*columns, strict=True)
     return pd.DataFrame(list(zip(*cells, strict=True)), columns=list(names))
@@ -67,15 +77,22 @@ def legend(settings: list[Setting]) -> str:
         "the size of the test set": any(s.has_one_test_set for s in settings),
     }
     allowed = " and ".join(what for what, holds in allowing.items() if holds)
+    stressed = any(metric.stresses for setting in settings for metric in setting.metrics)
+    sample = max(setting.sample_rows for setting in settings)
+    dropped = f" † ran only in the first round{f', on {sample:,} rows' if sample else ''}."
     return (
         f"± is a {LEVEL:.0%} interval{f' that allows for {allowed}' if allowed else ''}. "
         "* is clearly behind the best, on the same trials. Time is for one fit."
+        + f" {_MORE_HOLES} is the score with more holes at prediction." * stressed
+        + dropped * any(setting.searched for setting in settings)
     )
 
 
 def failure_lines(board: Leaderboard) -> Iterator[str]:
-    planned = board.setting.repeats * board.setting.folds
+    setting = board.setting
     for place in board.places:
+        on_all_rows = setting.repeats - bool(setting.sample_rows)
+        planned = (1 if place.entry.dropped else on_all_rows) * setting.folds
         reasons = sorted(place.measured.failures.items(), key=lambda item: -item[1][0])
         for reason, (count, _, _) in reasons[:_MOST_REASONS]:
             yield f"{place.name} failed in {count:,} of {planned:,} fits: {reason}"
@@ -87,7 +104,7 @@ def failure_lines(board: Leaderboard) -> Iterator[str]:
             yield f"{place.name} has {left:,} of {planned:,} fits still to run."
 
 
-def _score(place: Place, style: str) -> str:
+def _score(place: Place, style: str, interval: bool) -> str:
     if math.isnan(place.score.mean):
         return (
             "failed"
@@ -96,7 +113,7 @@ def _score(place: Place, style: str) -> str:
             if place.measured.succeeded
             else "not run"
         )
-    return _with_interval(place.score, style)
+    return _with_interval(place.score, style) if interval else _number(place.score.mean, style)
 
 
 def _behind(place: Place, board: Leaderboard, style: str) -> str:

@@ -46,12 +46,20 @@ class Leaderboard:
     ) -> "Leaderboard":
         losses = [_loss(measured, metric) for measured in measured]
         means = [_mean(loss.values) for loss in losses]
-        order = sorted(range(len(means)), key=lambda i: np.nan_to_num(means[i], nan=math.inf))
+        dropped = np.array([entry.dropped for entry in setting.entries])
+        order = np.lexsort((np.nan_to_num(means, nan=math.inf), dropped)).tolist()
         ranked = [i for i in order if _may_win(setting.entries[i], measured[i], means[i])]
-        places, names, contenders = [], setting.names, np.take(means, ranked)
+        places, names = [], setting.names
         for i in dict.fromkeys(ranked + order):
-            behind = estimate(losses[i] - losses[ranked[0]], setting) if ranked else Estimate()
-            rank = _rank(means[i], contenders) if i in ranked else None
+            behind, rank = Estimate(), None
+            if ranked:
+                best = measured[ranked[0]]
+                same_trials = (best.first_round if dropped[i] else None) or best
+                behind = estimate(losses[i] - _loss(same_trials, metric), setting)
+            if i in ranked:
+                rivals = [means[k] for k in ranked if dropped[k] == dropped[i]]
+                finalists = int(dropped[i]) * (len(ranked) - len(rivals))
+                rank = finalists + _rank(means[i], np.array(rivals))
             score = overall(measured[i], metric, setting)
             places.append(Place(setting.entries[i], names[i], measured[i], score, behind, rank))
         return cls(setting, metric, tuple(places))
@@ -63,7 +71,16 @@ class Leaderboard:
     @property
     def leaders(self) -> list[Place]:
         """The best, and all that cannot be told from it."""
-        return [place for place in self.ranked if not place.is_clearly_behind]
+        running = [place for place in self.ranked if not place.entry.dropped] or self.ranked
+        return [place for place in running if not place.is_clearly_behind]
+
+    @property
+    def stress(self) -> Metric | None:
+        """The deciding metric under more holes."""
+        return next((m for m in self.setting.metrics if m.stresses == self.metric.name), None)
+
+    def stressed_loss(self, place: Place) -> float:
+        return _mean(_loss(place.measured, self.stress or self.metric).values)
 
     @property
     def winner(self) -> Place | None:

@@ -26,13 +26,27 @@ class Measurements:
     failures: dict[str, tuple[int, int, int]]
     """By reason: the number of fits, and the repeat and fold of the first."""
     notes: Counter[tuple[str, int]]
+    first_round: "Measurements | None" = None
+    """Of a search. If that ran on a sample, it is no part of a finalist's other measurements."""
 
     @classmethod
     def read(cls, store: Store, setting: Setting, entry: Contender) -> "Measurements":
-        blank, arm = np.full((setting.repeats, setting.folds), np.nan), (entry.key, setting.repeats)
+        first = int(bool(setting.sample_rows) and not entry.dropped)
+        measured = cls._of_repeats(store, setting, entry, range(first, setting.repeats_of(entry)))
+        if not setting.searched:
+            return measured
+        return attrs.evolve(measured, first_round=cls._of_repeats(store, setting, entry, range(1)))
+
+    @classmethod
+    def _of_repeats(
+        cls, store: Store, setting: Setting, entry: Contender, repeats: range
+    ) -> "Measurements":
+        blank, arm = np.full((setting.repeats, setting.folds), np.nan), (entry.key, repeats.stop)
         seconds = blank.copy()
         failures: dict[str, tuple[int, int, int]] = {}
         for repeat, fold, took, failure, _ in store.fits(*arm):
+            if repeat not in repeats:
+                continue
             if failure is None:
                 seconds[repeat, fold] = took
             else:
@@ -40,9 +54,10 @@ class Measurements:
                 failures[failure] = count + 1, first[0], first[1]
         values: dict[str, dict[Part, Floats]] = defaultdict(lambda: defaultdict(blank.copy))
         for repeat, fold, metric, term, at, value in store.scores(*arm):
-            values[metric][term, at][repeat, fold] = value
+            if repeat in repeats:
+                values[metric][term, at][repeat, fold] = value
         parts = {metric: dict(each) for metric, each in values.items()}
-        rows = _mean_rows(store, setting, entry) if setting.has_one_test_set else {}
+        rows = _mean_rows(store, setting, entry, repeats) if setting.has_one_test_set else {}
         return cls(seconds, parts, rows, failures, Counter(store.notes(*arm)))
 
     @property
@@ -58,12 +73,15 @@ class Measurements:
         return float(np.nanmedian(self.seconds)) if self.succeeded else np.nan
 
 
-def _mean_rows(store: Store, setting: Setting, entry: Contender) -> dict[str, Floats]:
+def _mean_rows(
+    store: Store, setting: Setting, entry: Contender, repeats: range
+) -> dict[str, Floats]:
     means = {}
     for metric in setting.metrics:
         total, count = np.zeros(1), 0
-        for _, rows in store.rows(entry.key, setting.repeats, metric.name):
-            total, count = total + rows, count + 1
+        for repeat, rows in store.rows(entry.key, repeats.stop, metric.name):
+            if repeat in repeats:
+                total, count = total + rows, count + 1
         if count:
             means[metric.name] = total / count
     return means

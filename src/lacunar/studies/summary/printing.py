@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from lacunar.report.text import paragraphs, table, wrap
+import pandas as pd
+
+from lacunar.report.text import fits, paragraphs, table, wrap
 from lacunar.studies.summary import formatting
 from lacunar.studies.summary.leaderboards import Leaderboard
 from lacunar.studies.summary.mean_ranks import mean_ranks
 from lacunar.studies.summary.verdicts import verdict
 
 _MOST_TERM_ROWS = 60
+_ALWAYS_SHOWN = 6
 
 
 def summary_text(boards: Sequence[Leaderboard]) -> str:
@@ -20,9 +23,19 @@ def summary_text(boards: Sequence[Leaderboard]) -> str:
     return paragraphs([*blocks, wrap(verdict(boards))])
 
 
+def _ranking(board: Leaderboard) -> pd.DataFrame:
+    """Advice should fit one screen. What has no room here is in the summary's frame."""
+    cells = formatting.ranking_cells(board)
+    if board.stress and not fits(cells):
+        cells = formatting.ranking_cells(board, intervals=False)
+        while not fits(cells) and cells.shape[1] > _ALWAYS_SHOWN:
+            cells = cells.iloc[:, [*range(cells.shape[1] - 2), -1]]
+    return cells
+
+
 def _setting(board: Leaderboard, with_verdict: bool) -> list[str]:
     lines = [*wrap(board.setting.title), *wrap(board.setting.caption), ""]
-    lines += table(formatting.ranking_cells(board), words=[1], n_labels=2)
+    lines += table(_ranking(board), words=[1], n_labels=2)
     if 0 < len(terms := formatting.term_cells(board)) <= _MOST_TERM_ROWS:
         lines += ["", "By term, with standard errors:", *table(terms, words=[0, 1], n_labels=2)]
     remarks = [*formatting.failure_lines(board), *[verdict([board])] * with_verdict]

@@ -1,6 +1,7 @@
 """What a study found."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from lacunar.errors import SettingsError, unknown, warn
 from lacunar.studies.plan.contents import Contender, Contents, Setting
 from lacunar.studies.run.store import Store
 from lacunar.studies.summary import result_frames
+from lacunar.studies.summary.advice import recommended
 from lacunar.studies.summary.binomial import binomial_test
 from lacunar.studies.summary.leaderboards import Leaderboard
 from lacunar.studies.summary.mean_ranks import mean_ranks
@@ -86,6 +88,16 @@ class Results:
     def verdict(self) -> str:
         """What the comparison found, in a few sentences."""
         return verdict(self.leaderboards())
+
+    @property
+    def recommended(self) -> str | None:
+        """The strategy to use, with its learner, as `lacunar.fit` takes it.
+
+        Over several settings, it is the one that most of them recommend. It is `None` only if no
+        strategy could be scored.
+        """
+        best = Counter(p.entry.text for p in map(recommended, self.leaderboards()) if p)
+        return best.most_common(1)[0][0] if best else None
 
     def leaderboards(self, metric: str | None = None) -> list[Leaderboard]:
         """Each setting's ranking.

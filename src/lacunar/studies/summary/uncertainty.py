@@ -62,7 +62,7 @@ def estimate(measured: Measured, setting: Setting, binary: bool = False) -> Esti
     mean, mc_variance = float(values.mean()), _variance(repeats) / len(repeats)
     variance, df = mc_variance, len(repeats) - 1.0
     if setting.scheme == "folds" and not (setting.generated and df):
-        variance = _variance(values) * (1 / len(values) + 1 / (setting.folds - 1))
+        variance = _variance(values) * (1 / len(values) + 1 / max(setting.folds - 1, 1))
         df = len(values) - 1
     elif measured.rows is not None:
         variance, df = _with_test_set(mc_variance, df, measured.rows)

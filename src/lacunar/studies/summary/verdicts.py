@@ -1,9 +1,10 @@
-"""One plain sentence: which strategy to use, or that there is no clear winner."""
+"""In plain words: which strategy to use, or that there is no clear winner."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 
+from lacunar.studies.summary.advice import advice
 from lacunar.studies.summary.leaderboards import Leaderboard, Place
 
 _MOST_NAMED = 3
@@ -36,6 +37,8 @@ def verdict(boards: Sequence[Leaderboard]) -> str:
 def _of_one(board: Leaderboard) -> str:
     if not board.ranked:
         return "There is no winner: no strategy could be scored reliably."
+    if board.stress:
+        return advice(board)
     (best, *tied), metric = board.leaders, board.metric
     if len(board.ranked) == 1:
         return f"There is no clear winner: only {best.name} could be ranked."

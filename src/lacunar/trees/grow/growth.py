@@ -4,6 +4,7 @@ Python is entered a fixed number of times a level, however many nodes the level 
 what lets a handler be plain NumPy, and it needs no recursion.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from lacunar.trees.grow.growth_log import GrowthLog
 from lacunar.trees.grow.search import Found, Searcher
 from lacunar.trees.nodes import Nodes
 from lacunar.trees.predict.routing import Router
-from lacunar.trees.settings import TreeSettings
 from lacunar.trees.training_rows import TrainingRows
 from lacunar.trees.workspace import COUNT, MASS, Cases, NodeTotals, Sorted, Splits
 
@@ -37,19 +37,34 @@ class _Generation(NamedTuple):
     entries: Positions
 
 
+Drawing = Callable[[Ints], Bools]
+"""From each node's tree, to the columns that each node may try."""
+
+
 def grow_trees(
-    sample: TrainingRows, router: Router, settings: TreeSettings, members: Bools, prices: Floats
+    sample: TrainingRows,
+    router: Router,
+    max_depth: int | None,
+    members: Bools,
+    prices: Floats,
+    draw_columns: Drawing | None = None,
 ) -> tuple[Nodes, Ints]:
     """Grow a tree on each row of `members`, a (trees, rows) mask, as far as a split could be
     worth that tree's price of a leaf. Return the nodes, and the tree of each split."""
-    return _Grower(sample, router, settings, prices).grow(members)
+    return _Grower(sample, router, max_depth, prices, draw_columns).grow(members)
 
 
 class _Grower:
     def __init__(
-        self, sample: TrainingRows, router: Router, settings: TreeSettings, prices: Floats
+        self,
+        sample: TrainingRows,
+        router: Router,
+        max_depth: int | None,
+        prices: Floats,
+        draw_columns: Drawing | None,
     ) -> None:
-        self._sample, self._router, self._settings, self._prices = sample, router, settings, prices
+        self._sample, self._router, self._max_depth = sample, router, max_depth
+        self._prices, self._draw_columns = prices, draw_columns
         self._searcher = Searcher(sample, router)
         self._order = np.empty((sample.table.n_columns, 0), np.int32)
         self._record = GrowthLog()
@@ -81,10 +96,10 @@ class _Grower:
         """Describe the nodes, split those that deserve it, and return their children."""
         weights = self._case_weights(nodes)
         cases, at_nodes, n_open = self._describe(nodes, weights)
-        if not n_open or depth == self._settings.max_depth or not len(self._order):
+        if not n_open or depth == self._max_depth or not len(self._order):
             return None
         lists = self._inherit(nodes, at_nodes.is_open)
-        found = self._searcher.search(lists, cases, at_nodes)
+        found = self._searcher.search(self._tried(lists, nodes.tree), cases, at_nodes)
         if not len(parents := found.parents):
             return None
         splits, sides = self._apply(found, lists, nodes, weights)
@@ -111,8 +126,16 @@ class _Grower:
         return _Generation(rows[:n], fraction[:n], bounds, tree.repeat(2), budget, lists, entries)
 
     def _case_weights(self, nodes: _Generation) -> Floats:
-        weights = self._sample.weights
-        return nodes.fraction if weights is None else nodes.fraction * weights[nodes.rows]
+        if (weights := self._sample.weights) is None:
+            return nodes.fraction
+        trees = nodes.tree.repeat(np.diff(nodes.bounds)) if len(weights) > 1 else 0
+        return np.asarray(nodes.fraction * weights[trees, nodes.rows])
+
+    def _tried(self, lists: Sorted, tree: Ints) -> Sorted:
+        """The search passes over an empty list. The handler still sees them all."""
+        if self._draw_columns is None:
+            return lists
+        return Sorted(lists.order, lists.spans * self._draw_columns(tree)[:, :, None])
 
     def _describe(self, nodes: _Generation, weights: Floats) -> tuple[Cases, NodeTotals, int]:
         sample, n, n_cases = self._sample, len(nodes.tree), len(nodes.rows)
@@ -127,7 +150,7 @@ class _Grower:
         totals, value = np.zeros((n, self._searcher.width)), np.zeros((n, n_classes or 1))
         at_nodes = NodeTotals(totals, value, np.empty(n), np.empty(n), np.empty(n, bool))
         n_open = partitioning.summarise(
-            nodes.bounds, cases, sample.target.values, sample.mass, sample.corners,
+            nodes.bounds, nodes.tree, cases, sample.outcomes, sample.mass, sample.corners,
             sample.criteria, self._prices[nodes.tree], nodes.budget, at_nodes,
         )  # fmt: skip
         if len(sample.mass):

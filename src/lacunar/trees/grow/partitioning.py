@@ -35,8 +35,9 @@ def plant(members: Bools, rows: Positions, bounds: Ints, entries: Positions) -> 
 @kernel
 def summarise(
     bounds: Ints,
+    tree: Ints,
     cases: Cases,
-    y: Floats,
+    outcomes: Floats,
     row_mass: Floats,
     corners: Floats,
     criteria: Criteria,
@@ -47,7 +48,8 @@ def summarise(
     """Describe the nodes whose cases begin at `bounds`, fill in what `cases` derives from its
     rows, and take each node's `price` from its `budget`. Return the number of open nodes.
 
-    `corners` is (classes, axes). The totals and values start at zero.
+    `outcomes` and `row_mass` have a row for each tree, or one for all. `corners` is (classes,
+    axes). The totals and values start at zero.
     """
     rows, fraction, mass, label, amount = cases
     totals, value, risk, tolerance, is_open = at_nodes
@@ -55,8 +57,11 @@ def summarise(
     for node in range(len(risk)):
         a, b = index(bounds[node]), index(bounds[node + 1])
         count = weight = 0.0 if len(mass) else float(b - a)
+        y, own = outcomes[min(tree[node], len(outcomes) - 1)], min(tree[node], len(row_mass) - 1)
         for case in range(a, b if len(mass) else a):
-            mass[case] = fraction[case] * (row_mass[index(rows[case])] if len(row_mass) else 1.0)
+            mass[case] = fraction[case] * (
+                row_mass[own, index(rows[case])] if len(row_mass) else 1.0
+            )
             count, weight = count + fraction[case], weight + mass[case]
         totals[node, COUNT], totals[node, MASS] = count, weight
         if criteria.is_classes:

@@ -13,9 +13,10 @@ from lacunar.storage import storable
 from lacunar.strategies import SplitHandler, blaming
 from lacunar.strategies.base import settings_of
 from lacunar.tables import Column, Table
+from lacunar.tables.frame_predictions import decided
 from lacunar.trees.nodes import Nodes
 from lacunar.trees.predict.descent import descend
-from lacunar.trees.predict.kernels import add_values, best_classes
+from lacunar.trees.predict.kernels import add_values
 from lacunar.trees.predict.routing import Plain, Router
 
 
@@ -104,11 +105,7 @@ class FittedTree:
         predicted : array
             What `predict` gave.
         """
-        if not self.target.categorical:
-            return predicted.reshape(-1)
-        codes = np.empty(len(predicted))
-        best_classes(np.ascontiguousarray(predicted), codes)
-        return codes
+        return decided(predicted, self.target)
 
     def importance(self) -> tuple[Floats, Floats]:
         """Each column's summed gain from its own splits, and what the handler credits it with."""

@@ -5,7 +5,7 @@ import numpy as np
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import kernel
 from lacunar.strategies.splits import Positions
-from lacunar.trees.workspace import TIED_SHARES, index
+from lacunar.trees.workspace import index
 
 _BLOCK = 256
 
@@ -109,17 +109,3 @@ def add_values(rows: Ints, nodes: Ints, weight: Floats, value: Floats, out: Floa
     for i in range(len(rows)):
         for k in range(value.shape[1]):
             out[index(rows[i]), k] += weight[i] * value[index(nodes[i]), k]
-
-
-@kernel
-def best_classes(shares: Floats, codes: Floats) -> None:
-    """A tie goes to the first class, whatever the rounding."""
-    for i in range(len(shares)):
-        top = 0.0
-        for k in range(shares.shape[1]):
-            top = max(top, shares[i, k])
-        passed, none_yet = 0, 1
-        for k in range(shares.shape[1]):
-            none_yet &= shares[i, k] < top - TIED_SHARES
-            passed += none_yet
-        codes[i] = passed

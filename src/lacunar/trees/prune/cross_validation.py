@@ -48,7 +48,7 @@ def held_out_changes(
     changes = np.zeros((len(prices), 3))
     for part, pieces in descend(nodes, router, sample.table, rows, roots):
         held = rows[part]
-        mass = sample.mass[held] if len(sample.mass) else np.ones(len(held))
+        mass = sample.mass[0, held] if len(sample.mass) else np.ones(len(held))
         owner, truth = held.searchsorted(pieces.rows), sample.target.values[held]
         add_losses(
             nodes, step_of, owner, pieces.nodes, pieces.weight, roots[part], truth, mass, changes
@@ -58,7 +58,7 @@ def held_out_changes(
 
 def errors(sample: TrainingRows, changes: Floats) -> tuple[Floats, Floats]:
     """The summed loss at each step, and its standard error."""
-    mass = sample.mass[sample.used] if len(sample.mass) else np.ones(len(sample.used))
+    mass = sample.mass[0, sample.used] if len(sample.mass) else np.ones(len(sample.used))
     total, first, second = changes.cumsum(axis=0).T
     mean = total / mass.sum()
     return total, np.sqrt(np.maximum(second - 2 * mean * first + mean**2 * (mass @ mass), 0))

@@ -1,0 +1,1 @@
+"""Many unpruned trees on one prepared sample, each with its own targets and weights."""
