@@ -2,6 +2,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lacunar.sklearn import (
+    AutoClassifier,
+    AutoRegressor,
     FeatureSelector,
     ImputedClassifier,
     ImputedRegressor,
@@ -18,10 +20,14 @@ ESTIMATORS = [
     FeatureSelector(k=1),
     ImputedClassifier("chained(m=2)", LogisticRegression()),
     ImputedRegressor("chained(m=2)", Ridge()),
+    AutoClassifier("native", "linear"),
+    AutoRegressor("native", "forest(trees=10)"),
 ]
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, AutoClassifier | AutoRegressor):
+        return {"check_sample_weight_equivalence_on_dense_data": "Only relative weights count."}
     if not isinstance(estimator, TreeClassifier | TreeRegressor):
         return {}
     reason = "As in rpart, min_split, min_leaf and the folds count rows, not their weights."

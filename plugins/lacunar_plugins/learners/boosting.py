@@ -82,9 +82,8 @@ class Boosting(Learner):
         data = TrainingSet.of(table, target)
         # More rows bear finer bins, deeper trees and longer steps. This is 0 at 300 rows.
         size = math.log10(max(data.n_units, 300) / 300)
-        n_bags = int(
-            np.clip(round(_ROWS_IN_ALL_BAGS / table.n_rows), 1, min(_MOST_BAGS, data.n_units))
-        )
+        work = table.n_rows * max(data.n_classes / 4, 1)
+        n_bags = int(np.clip(round(_ROWS_IN_ALL_BAGS / work), 1, min(_MOST_BAGS, data.n_units)))
         folds = data.folds(n_bags if n_bags == _MOST_BAGS else 10, rng)
         n_bins = int(32 * 2.6**size)
         rows = prepare_rows(data.features, target, handler, n_bins)

@@ -18,7 +18,7 @@ _OF_SPLITS = ("column", "threshold", "forced", "gain", "saved", "complexity")
 @storable("tree-nodes")
 @attrs.frozen(eq=False)
 class Nodes:
-    """One or more trees, level by level. The roots come first, and the children of split `s`
+    """One or more trees. The roots come first, and the children of split `s`
     are the nodes `n_roots + 2 * s` and the next."""
 
     # For each node:
@@ -65,14 +65,18 @@ class Nodes:
         nodes = np.arange(len(self.split))
         onward[:, :2] = np.where(self.split < 0, ~nodes, self.split)[self.n_roots :].reshape(-1, 2)
         forced = np.where(self.forced == LEFT, onward[:, 0], onward[:, 1])
-        onward[:, 2] = np.where(self.forced, forced, ~nodes[self.split >= 0])
+        onward[:, 2] = np.where(self.forced, forced, ~self._node_of_split)
         return onward
 
     @functools.cached_property
+    def _node_of_split(self) -> Ints:
+        nodes, inner = np.empty(len(self.column), np.int64), np.flatnonzero(self.split >= 0)
+        nodes[self.split[inner]] = inner
+        return nodes
+
+    @functools.cached_property
     def tree_of_node(self) -> Ints:
-        parents = np.empty(len(self.column), np.int64)
-        parents[self.split[self.split >= 0]] = np.flatnonzero(self.split >= 0)
-        above = np.concatenate([np.arange(self.n_roots), parents.repeat(2)])
+        above = np.concatenate([np.arange(self.n_roots), self._node_of_split.repeat(2)])
         while above.max() >= self.n_roots:
             above = above[above]
         return above

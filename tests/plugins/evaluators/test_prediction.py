@@ -23,7 +23,8 @@ def against_a_pipeline(learner, make_target):
         frame["y"] = make_target(frame)
     results = lacunar.compare(train, "y", "mean", test=test, learner=learner, repeats=1)
     model = make_pipeline(SimpleImputer(), learner).fit(train[["a", "b", "c"]], train["y"])
-    return dict(results.scores[["metric", "value"]].values), model, test[["a", "b", "c"]], test["y"]
+    plain = results.scores.query("metric != 'skill' and not metric.str.endswith('more_holes')")
+    return dict(plain[["metric", "value"]].values), model, test[["a", "b", "c"]], test["y"]
 
 
 @pytest.mark.parametrize("three", [False, True])
@@ -57,7 +58,9 @@ def test_nothing_beats_the_lowest_possible_error():
     y = np.arange(1500) % 2
     frame = pd.DataFrame(rng.normal(size=(1500, 3)), columns=["strong", "a", "b"]).assign(y=y)
     frame["strong"] = (frame["strong"] + 4 * y).mask(rng.random(1500) < 0.7)
-    errors = lacunar.compare(frame, "y", repeats=1, folds=2).summary().set_index("strategy")["mean"]
+    errors = (
+        lacunar.compare(frame, "y", repeats=1, folds=2).summary().set_index("strategy")["error"]
+    )
     lowest = 0.7 * 0.5 + 0.3 * norm.cdf(-2)
     assert {"surrogate", "fractional", "median", "svd", "general-location(m=5)", "chained"} <= {
         *errors.index
@@ -83,6 +86,8 @@ def test_five_imputations_beat_surrogates_on_waveform():
         ampute_test=False,
         strategies=["surrogate", "general-location(parameters=em)", "general-location(m=5)"],
         learners="tree(cp=0.001)",
+        metric="error",
+        evaluators="prediction(more_holes=0)",
         repeats=20,
     )
     summary = lacunar.run_study(study, jobs=1).summary().set_index("strategy")
@@ -96,7 +101,7 @@ def test_baselines():
         complete,
         "y",
         ["before-amputation", "complete-cases", "native", "median"],
-        learner="boosting(max_iter=5)",
+        learner="boosting(rounds=5)",
         ampute="mcar",
         rate=[0, 0.3],
         repeats=1,
@@ -118,8 +123,8 @@ def test_any_learner_and_imputer_from_scikit_learn():
     ("options", "message"),
     [
         ({"learner": LinearRegression()}, "needs a classifier"),
-        ({"learner": "linear(C=-1)"}, "'C' parameter"),
-        ({"strategies": "native(learner=linear)"}, "does not take holes"),
+        ({"learner": "LogisticRegression(C=-1)"}, "'C' parameter"),
+        ({"strategies": "native(learner=tree)"}, "does not take holes"),
         ({"strategies": []}, "strategies is empty"),
         ({"repeat": 2}, "Did you mean 'repeats'"),
         ({"learners": "linear"}, "Did you mean 'learner'"),
@@ -162,6 +167,9 @@ def test_without_a_target_cells_are_reconstructed():
 )
 def test_awkward_tables(path):
     frame = lacunar.read(path)
-    strategies = ["surrogate", "median", "general-location(m=2)"]
-    results = lacunar.compare(frame, frame.columns[0], strategies, repeats=1, folds=2)
+    learner = "blend(learners=['linear', 'forest(trees=5)', 'boosting(rounds=3)'])"
+    strategies = ["surrogate", "median", "general-location(m=2)", "native(extra_holes=True)"]
+    results = lacunar.compare(
+        frame, frame.columns[0], strategies, learner=learner, repeats=1, folds=2
+    )
     assert results.failures.empty and results.summary()["mean"].notna().all()

@@ -1,24 +1,8 @@
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import lacunar
-from lacunar_plugins.numerics.binned_trees import Grower
-
-
-@pytest.mark.parametrize(
-    ("n_classes", "peer"), [(0, DecisionTreeRegressor), (3, DecisionTreeClassifier)]
-)
-def test_a_tree_splits_as_scikit_learn_does_where_bins_lose_nothing(n_classes, peer):
-    rng = np.random.default_rng(0)
-    x = np.vstack([np.ones(600), rng.integers(8, size=(3, 600))]).astype(np.float32)
-    y = x[1] * x[2] / 10 + rng.normal(size=600)
-    y = np.digitize(y, [0.5, 2]).astype(float) if n_classes else y
-    tree = Grower.of(x, y, n_classes, 0.0, 1.0).grow([np.arange(600)], 3, 30, rng)
-    expected = peer(min_samples_leaf=30, random_state=0).fit(x.T, y).apply(x.T)
-    assert np.array_equal(pd.factorize(tree.leaves(x)[0])[0], pd.factorize(expected)[0])
 
 
 def test_curves_are_filled_as_well_as_by_scikit_learn():

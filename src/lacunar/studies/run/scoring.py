@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from lacunar.errors import LacunarError, PluginError, listing
-from lacunar.strategies import Note, Sample, Score, Trial
+from lacunar.strategies import Imputer, Note, Sample, Score, Trial
 from lacunar.studies.plan.arms import Arm, Fit
 from lacunar.studies.plan.trials import Trials
 
@@ -88,8 +88,13 @@ class Fitter:
 
     def warm_up(self, fit: Fit) -> None:
         """Run a fit on a few rows and discard it, so that importing and compiling are not timed."""
+        from lacunar.imputation.table_imputation import n_imputations
+
         arm = self.arms[fit.arm]
         self._warm.add(self._needs(fit))
+        if isinstance(arm.choice.strategy, Imputer) and n_imputations(arm.choice) > 2:
+            host = attrs.evolve(arm.choice.host, m=2)  # The fewest that can be pooled.
+            arm = attrs.evolve(arm, choice=attrs.evolve(arm.choice, host=host))
         with (
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(sys.stderr),

@@ -8,12 +8,14 @@ import numpy as np
 
 from lacunar.studies.summary.leaderboards import Leaderboard, Place, overall
 
+# On a small table chance hides large gaps, and robustness is not worth more than this share.
+_MOST_GIVEN_UP = 0.02
 # Scores under more holes that are this close, as a share of their size, count as equal.
-_AS_ROBUST = 0.01
+_AS_ROBUST = 0.005
 
 
 def recommended(board: Leaderboard) -> Place | None:
-    """Of those that cannot be told from the best: the most robust, and then the quickest.
+    """Of those that are tied with the best: the most robust, and then the quickest.
 
     Effort is declared and not timed, so that the advice does not depend on the clock.
     """
@@ -22,10 +24,16 @@ def recommended(board: Leaderboard) -> Place | None:
     return min(_most_robust(board), key=lambda place: place.entry.effort)
 
 
+def _tied(board: Leaderboard) -> list[Place]:
+    margin = _MOST_GIVEN_UP * abs(board.leaders[0].score.mean)
+    return [place for place in board.leaders if not place.behind.mean > margin]
+
+
 def _most_robust(board: Leaderboard) -> list[Place]:
-    losses = np.nan_to_num([board.stressed_loss(place) for place in board.leaders], nan=math.inf)
+    tied = _tied(board)
+    losses = np.nan_to_num([board.stressed_loss(place) for place in tied], nan=math.inf)
     close = losses <= losses.min() + _AS_ROBUST * abs(losses.min())
-    return [place for place, is_close in zip(board.leaders, close, strict=True) if is_close]
+    return [place for place, is_close in zip(tied, close, strict=True) if is_close]
 
 
 def advice(board: Leaderboard) -> str:
@@ -36,12 +44,15 @@ def advice(board: Leaderboard) -> str:
 
 
 def _reason(board: Leaderboard, best: Place) -> str:
-    name, n_tied = board.metric.name, len(board.leaders)
+    name, n_tied = board.metric.name, len(_tied(board))
     if len(board.ranked) == 1:
         return "no other strategy could be ranked"
     if n_tied == 1:
-        return f"its {name} is clearly the best"
-    among = f"of the {n_tied} whose {name} cannot be told from the best"
+        sure = len(board.leaders) == 1 and (board.ranked[1].is_clearly_behind)
+        return (
+            f"its {name} is {'clearly the best' if sure else 'the best, though not beyond chance'}"
+        )
+    among = f"of the {n_tied} that are tied for the best {name}"
     if len(_most_robust(board)) == 1:
         return f"{among}, it is the most robust to more holes"
     return f"{among}, it is the quickest that is as robust as any to more holes"

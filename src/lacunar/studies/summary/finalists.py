@@ -7,8 +7,7 @@ from lacunar.studies.run.store import Store
 from lacunar.studies.summary.leaderboards import Leaderboard
 from lacunar.studies.summary.measurements import Measurements
 
-_MOST_FINALISTS = 4
-_MOST_ON_ALL_ROWS = 3
+_MOST_FINALISTS = 3
 
 
 def with_finalists(layout: Contents, store: Store) -> Contents:
@@ -28,6 +27,6 @@ def _narrowed(setting: Setting, store: Store) -> Setting:
     leaders, favourite = [place.entry for place in board.leaders], setting.entries[0]
     if setting.sample_rows or favourite in leaders:
         leaders = list(dict.fromkeys([favourite, *leaders]))
-    kept = leaders[: _MOST_ON_ALL_ROWS if setting.sample_rows else _MOST_FINALISTS]
+    kept = leaders[:_MOST_FINALISTS]
     entries = (attrs.evolve(entry, dropped=entry not in kept) for entry in setting.entries)
     return attrs.evolve(setting, entries=tuple(entries))
