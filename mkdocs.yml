@@ -38,6 +38,7 @@ nav:
       - Ranking: ranking.md
   - Comparing:
       - Compare: compare.md
+      - Learners and models: learners.md
       - Reconstruction and inference: evaluators.md
       - Studies: studies.md
   - Extending:

@@ -17,6 +17,8 @@ from lacunar_plugins.numerics.bagging import bootstrap
 
 _CELLS_AT_ONCE = 1 << 20
 _MOST_LEAVES = 20_000
+# Where nearly all cells are holes, splits peel off a few rows at a time, at a quadratic cost.
+_DEEPEST = 64
 
 
 @storable("forest-learner")
@@ -88,6 +90,7 @@ class RandomForest(Learner):
         return Growth(
             tried=max(math.ceil(usual if self.share is None else self.share * n_columns), 1),
             min_leaf=self.min_leaf or max(1 if many else 2, data.n_units / _MOST_LEAVES),
+            max_depth=_DEEPEST,
             n_classes=data.n_classes if many else 0,
         )
 
