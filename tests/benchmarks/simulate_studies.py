@@ -84,7 +84,9 @@ def leak():
     print(f"Lowest possible error: {0.7 * 0.5 + 0.3 * norm.cdf(-2):.4f}")
     names = lacunar.plugins().names(Imputer, lacunar.strategies.SplitHandler)
     data = Data(one_strong_feature, "y", rows=600)
-    print(run_study(Study(data=data, strategies=[*names, "native"], repeats=10), jobs=1))
+    for strategies, repeats in (([*names, "native"], 10), ((), 2)):
+        study = Study(data=data, strategies=strategies, repeats=repeats, metric="error")
+        print(run_study(study, jobs=1))
 
 
 def verdicts(tables=200):
@@ -106,17 +108,17 @@ def verdicts(tables=200):
         return lacunar.strategies.from_function(fill, name=f"spoil-{column}")
 
     strategies = [spoiling(column) for column in range(4)]
-    design = {"learners": "tree(folds=0)", "strategies": strategies}
+    design = {"learners": "tree(folds=0)", "strategies": strategies, "metric": "error"}
     fresh = Study(data=Data(draw, "y", rows=160, test_rows=5000), repeats=100, **design)
     truth = run_study(fresh, jobs=1).summary()["mean"].mean()
     for count in (2, 4):
         winners, covered = 0, []
         for seed in range(int(tables)):
             results = lacunar.compare(
-                draw(200, seed), "y", strategies[:count], learner="tree(folds=0)"
+                draw(200, seed), "y", strategies[:count], learner="tree(folds=0)", metric="error"
             )
             summary = results.summary()
-            winners += results.verdict.startswith("Use")
+            winners += "clearly the best" in results.verdict
             covered += list((summary["ci_low"] <= truth) & (truth <= summary["ci_high"]))
         print(f"{count} strategies: {winners} of {tables} winners, coverage {np.mean(covered):.3f}")
 

@@ -126,6 +126,7 @@ def cross_validation(name, frame):
 
     def ours(strategy, learner):
         options = {"learner": learner, "repeats": repeats, "task": "classification"}
+        options |= {"metric": "error", "evaluator": "prediction(more_holes=0)"}
         return lacunar.compare(frame(), frame().columns[-1], strategy, **options).summary()["mean"][
             0
         ]

@@ -50,6 +50,13 @@ def test_it_says_when_nothing_beats_the_base_rate():
     assert "Nothing clearly beats the base rate" in results.verdict and results.recommended
 
 
+def test_several_rates_end_in_one_recommendation():
+    results = lacunar.compare(table(), "y", ["mia", "base-rate"], rate=[0.1, 0.2], repeats=1)
+    assert results.verdict.startswith(
+        "Use mia(learner=boosting): it is the one recommended in 2 of"
+    )
+
+
 def test_among_equals_the_robust_one_is_recommended():
     rng = np.random.default_rng(0)
     a = rng.normal(size=1500)

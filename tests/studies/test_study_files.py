@@ -50,7 +50,7 @@ def test_the_command_runs_resumes_and_shows_a_store(write, cli):
 
 
 def test_compare_is_the_smallest_study(write):
-    path = write(DATA + 'strategies = ["median", "mia"]\nrepeats = 1\n')
+    path = write(DATA + 'format = 2\nstrategies = ["median", "mia"]\nrepeats = 1\n')
     compared = lacunar.compare(path.with_name("table.csv"), "y", ["median", "mia"], repeats=1)
     assert_frame_equal(lacunar.run_study(path, jobs=1).scores, compared.scores, check_exact=True)
 
@@ -60,7 +60,7 @@ def test_compare_is_the_smallest_study(write):
     [
         ("", "'data' is missing"),
         ("data = [", "not valid TOML"),
-        (DATA + "format = 2", "at format"),
+        (DATA + "format = 3", "at format"),
         (DATA + "repeat = 2", "Did you mean 'repeats'"),
         (DATA + "repeats = 0", "repeats must be"),
         (DATA + "folds = 100", "too few for 100 folds"),

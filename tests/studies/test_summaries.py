@@ -64,7 +64,7 @@ def test_a_fixed_test_set_keeps_its_own_error_however_many_repeats():
     results = lacunar.compare(
         table(), "y", "median", test=table(100, seed=1), learner="tree(folds=0)", repeats=4
     )
-    row = results.summary().iloc[0]
+    row = results.summary("error").iloc[0]
     assert row["mc_error"] == 0
     assert row["se"] == pytest.approx(np.sqrt(row["mean"] * (1 - row["mean"]) / 99))
 

@@ -32,7 +32,7 @@ def trials(data, strategies="median", **keys):
 
 
 def numbered(rows=60):
-    return table(rows).assign(row=np.arange(rows))
+    return table(rows).assign(row=np.arange(rows) + 0.5)
 
 
 def rows_of(sample):
@@ -106,4 +106,4 @@ def test_a_test_set_is_matched_by_name_and_may_hold_a_new_class():
 def test_evaluate_scores_as_a_study_does():
     done = evaluate("prediction", "median", *split_target(table(), "y"), amputation=Amputation())
     scores = lacunar.compare(table(), "y", "median", ampute="mcar", folds=3, repeats=1).scores
-    assert [each.scores[0].value for each in done] == [*scores.query("metric == 'error'")["value"]]
+    assert [each.scores[0].value for each in done] == [*scores.query("metric == 'brier'")["value"]]

@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import lacunar
 from lacunar.imputation import impute_table
@@ -393,7 +392,10 @@ def test_an_imputer_that_honours_every_role_passes():
 
 
 def test_an_estimator_keeps_the_contract_of_a_column_model():
-    for estimator in (DecisionTreeRegressor(min_samples_leaf=3), LogisticRegression()):
+    for estimator in (
+        DecisionTreeRegressor(min_samples_leaf=3),
+        DecisionTreeClassifier(max_depth=2),
+    ):
         checks = contract(estimator, kind="column-model", examples=15)
         assert "intervals-cover" in map(str, checks)
         for check in checks:

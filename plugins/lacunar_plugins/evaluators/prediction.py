@@ -23,6 +23,7 @@ from lacunar.strategies import (
     blaming,
     number,
 )
+from lacunar.tables import Encoding
 from lacunar_plugins.evaluators.metrics import ScoredByPlugins
 
 _LINE_UP = ("surrogate", "fractional", "mia", "median", "svd", "general-location(m=5)", "chained")
@@ -41,6 +42,8 @@ _SEARCH = (
     ("fractional", "tree"),
     ("mia", "tree"),
 )
+# Past this it would take longer than all the others together.
+_MOST_TERMS_FOR_CHAINED = 100
 _FEWEST_COMPLETE_CASES = 20
 _COPIES_FOR_WEIGHTS = 20
 
@@ -81,7 +84,9 @@ class Prediction(ScoredByPlugins):
         return [*_LINE_UP, *_baselines(data)]
 
     def search(self, data: Sample) -> list[tuple[str, str]]:
-        return [*_SEARCH, *((name, "forest") for name in _baselines(data)), ("base-rate", "")]
+        wide = Encoding.fit(data.table).widths.sum() > _MOST_TERMS_FOR_CHAINED
+        pairs = [pair for pair in _SEARCH if not (wide and pair[0] == "chained")]
+        return [*pairs, *((name, "forest") for name in _baselines(data)), ("base-rate", "")]
 
     def evaluate(self, choice: Choice[Any], trial: Trial) -> Iterator[Score | Note]:
         from lacunar.prediction import fit_strategy, with_more_holes

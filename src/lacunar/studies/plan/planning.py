@@ -24,11 +24,12 @@ from lacunar.studies.plan.python_code import recipe
 from lacunar.studies.plan.study import Study, listed
 from lacunar.studies.plan.study_files import located, read_study
 from lacunar.studies.plan.trials import Design, Source, Trials
+from lacunar.tables import Encoding
 
 # Past this many rows folds vary so little that, by default, two repeats are enough.
 _MANY_ROWS = 5000
 _ROUNDS = 2
-# The first round of a search trains on about this many rows or cells, whichever is less.
+# The first round of a search trains on about this many rows or encoded cells, whichever is less.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 2000, 100_000, 300
 
 
@@ -329,7 +330,8 @@ class _Planner:
 def _sample_rows(trial: Trial) -> int:
     """Zero if a sample would save little."""
     table = trial.data.table
-    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // table.n_columns), _FEWEST_SAMPLE_ROWS)
+    n_terms = max(int(Encoding.fit(table).widths.sum()), 1)
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // n_terms), _FEWEST_SAMPLE_ROWS)
     return size if table.n_rows > 1.5 * size else 0
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from lacunar.studies.summary.advice import advice
+from lacunar.studies.summary.advice import advice, recommended
 from lacunar.studies.summary.leaderboards import Leaderboard, Place
 
 _MOST_NAMED = 3
@@ -15,6 +15,11 @@ def verdict(boards: Sequence[Leaderboard]) -> str:
         return _of_one(boards[0])
     if not any(each.ranked for each in boards):
         return "There is no winner: no strategy could be scored reliably in any setting."
+    if all(each.stress for each in boards):
+        [(text, count)] = Counter(p.entry.text for p in map(recommended, boards) if p).most_common(
+            1
+        )
+        return f"Use {text}: it is the one recommended in {count} of the {len(boards)} settings."
     wins = Counter(each.winner.name for each in boards if each.winner).most_common()
     settings = f"{len(boards)} settings"
     if not wins:
