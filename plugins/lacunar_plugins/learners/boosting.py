@@ -7,15 +7,14 @@ import attrs
 import numpy as np
 
 from lacunar import hookimpl
-from lacunar.arrays import Floats, chunks
+from lacunar.arrays import Floats
 from lacunar.storage import storable
 from lacunar.strategies import Learner, LearnerTraits, SplitHandler, number, whole
 from lacunar.tables import Table, Target
 from lacunar.trees import Growth, Trees, prepare_rows
-from lacunar_plugins.learners.training_set import TrainingSet, probabilities
+from lacunar_plugins.learners.training_set import TrainingSet, pieces, probabilities
 from lacunar_plugins.numerics.terms import Singles
 
-_CELLS_AT_ONCE = 1 << 20
 _ROWS_IN_ALL_BAGS = 15_000
 _MOST_BAGS = 5
 _DRAWN_SHARE = 0.6
@@ -40,9 +39,9 @@ class FittedBoosting:
     held_out: Floats | None = attrs.field(default=None, metadata={"stored": False})
 
     def predict(self, table: Table) -> Floats:
-        table, parts = table.features(), []
-        for some in chunks(table.n_rows, len(self.trees), _CELLS_AT_ONCE, least=256):
-            steps = self.trees.predict(table.take(np.arange(some.start, some.stop)))
+        parts = []
+        for rows in pieces(table, len(self.trees), least=256):
+            steps = self.trees.predict(rows)
             steps = steps.reshape(len(self.rates), *self.start.shape, -1)
             scores = self.start[:, :, None] + np.einsum("r,rbkn->bkn", self.rates, steps)
             parts.append(self.from_scores(scores.transpose(0, 2, 1)).mean(axis=0))

@@ -12,10 +12,9 @@ from lacunar.storage import storable
 from lacunar.strategies import Learner, LearnerTraits, SplitHandler, number, whole
 from lacunar.tables import Table, Target
 from lacunar.trees import Growth, Trees, prepare_rows
-from lacunar_plugins.learners.training_set import TrainingSet
+from lacunar_plugins.learners.training_set import CELLS_AT_ONCE, TrainingSet, pieces
 from lacunar_plugins.numerics.bagging import bootstrap
 
-_CELLS_AT_ONCE = 1 << 20
 _MOST_LEAVES = 20_000
 # Where nearly all cells are holes, splits peel off a few rows at a time, at a quadratic cost.
 _DEEPEST = 64
@@ -31,11 +30,8 @@ class FittedRandomForest:
     held_out: Floats | None = attrs.field(default=None, metadata={"stored": False})
 
     def predict(self, table: Table) -> Floats:
-        table, width = table.features(), len(self.trees) * max(self.n_classes, 1)
-        parts = [
-            self.trees.predict(table.take(np.arange(some.start, some.stop))).sum(0, np.float64)
-            for some in chunks(table.n_rows, width, _CELLS_AT_ONCE, least=1024)
-        ]
+        width = len(self.trees) * max(self.n_classes, 1)
+        parts = [self.trees.predict(rows).sum(0, np.float64) for rows in pieces(table, width, 1024)]
         return self.from_means(np.concatenate(parts) / len(self.trees))
 
     def from_means(self, means: Floats) -> Floats:
@@ -71,7 +67,7 @@ class RandomForest(Learner):
         grown: list[Any] = []
         total, votes = np.zeros((table.n_rows, n_outputs)), np.zeros((table.n_rows, 1))
         width = table.n_rows * max(n_outputs, data.features.n_columns // 4)
-        for some in chunks(self.trees, width, _CELLS_AT_ONCE):
+        for some in chunks(self.trees, width, CELLS_AT_ONCE):
             draws = bootstrap(data.n_units, data.n_units, some.stop - some.start, rng)[
                 :, data.units
             ]

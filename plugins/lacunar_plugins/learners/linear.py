@@ -6,17 +6,16 @@ import attrs
 import numpy as np
 
 from lacunar import hookimpl
-from lacunar.arrays import Floats, Ints, chunks
+from lacunar.arrays import Floats, Ints
 from lacunar.storage import storable
 from lacunar.strategies import Learner, LearnerTraits, number
 from lacunar.tables import Encoding, Table, Target
 from lacunar_plugins.learners.penalised import Penalised
-from lacunar_plugins.learners.training_set import TrainingSet, probabilities
+from lacunar_plugins.learners.training_set import TrainingSet, pieces, probabilities
 from lacunar_plugins.numerics.joint_normal import JointNormal
 from lacunar_plugins.numerics.related_columns import RelatedColumns
 from lacunar_plugins.numerics.scaling import Scaling
 
-_CELLS_AT_ONCE = 1 << 20
 _CELLS_FITTED = 1 << 23
 _ROWS_ALWAYS_FITTED = 10_000
 _FOLDS = 5
@@ -82,11 +81,7 @@ class FittedLinear:
     held_out: Floats | None = attrs.field(default=None, metadata={"stored": False})
 
     def predict(self, table: Table) -> Floats:
-        table = table.features()
-        parts = [
-            self.terms.of(table.take(np.arange(some.start, some.stop))) @ self.slopes
-            for some in chunks(table.n_rows, len(self.terms), _CELLS_AT_ONCE)
-        ]
+        parts = [self.terms.of(rows) @ self.slopes for rows in pieces(table, len(self.terms))]
         return self.from_scores(self.intercept + np.concatenate(parts))
 
     def from_scores(self, scores: Floats) -> Floats:

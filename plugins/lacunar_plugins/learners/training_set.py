@@ -1,10 +1,14 @@
 """What the built-in learners share: units of rows, their weights, and folds."""
 
+from collections.abc import Iterator
+
 import attrs
 import numpy as np
 
-from lacunar.arrays import Floats, Ints
+from lacunar.arrays import Floats, Ints, chunks
 from lacunar.tables import Table, Target
+
+CELLS_AT_ONCE = 1 << 20
 
 
 @attrs.frozen(eq=False)
@@ -55,6 +59,13 @@ class TrainingSet:
         folds = np.empty(self.n_units, np.int64)
         folds[order[np.argsort(outcome[order], kind="stable")]] = np.arange(self.n_units) % n_folds
         return folds[self.units]
+
+
+def pieces(table: Table, width: int, least: int = 1) -> Iterator[Table]:
+    """The predictors, in runs of rows that bound memory if each row takes `width` cells."""
+    features = table.features()
+    for some in chunks(table.n_rows, width, CELLS_AT_ONCE, least):
+        yield features.take(np.arange(some.start, some.stop))
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -67,6 +67,13 @@ def emit(
         click.echo(text.rstrip("\n").encode() if form == "csv" else text.rstrip("\n"))
 
 
+def emit_predictions(predictions: "pd.DataFrame", output: Path | None, form: str | None) -> None:
+    """As CSV, unless the form or the file's name asks for something else."""
+    text = predictions.to_string(index=False) if form == "table" else ""
+    form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
+    emit(form, output, text=text, rows=predictions)
+
+
 def show_table(form: str | None, table: "pd.DataFrame") -> None:
     """Print the user's own data in full: as CSV, unless another form is asked for."""
     if form == "json":

@@ -19,7 +19,7 @@ def command(model: Path, source: TableSource, output: Path | None, form: str | N
 
     Columns that the model does not use, such as identifiers, come first.
     """
-    from lacunar.cli.output import check_output, emit
+    from lacunar.cli.output import check_output, emit_predictions
     from lacunar.storage import load
     from lacunar.tables.frame_predictions import PredictsFrames, prediction_columns
 
@@ -27,7 +27,4 @@ def command(model: Path, source: TableSource, output: Path | None, form: str | N
     if not isinstance(saved := load(model), PredictsFrames):
         raise DataError(f"{model} holds no model. Make one with lacunar compare FILE --save.")
     rows = source.load(like=saved)
-    table = prediction_columns(saved, rows, with_unused=True)
-    text = table.to_string(index=False) if form == "table" else ""
-    form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
-    emit(form, output, text=text, rows=table)
+    emit_predictions(prediction_columns(saved, rows, with_unused=True), output, form)

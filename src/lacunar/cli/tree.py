@@ -123,13 +123,13 @@ def _deliver(
     form: str | None,
 ) -> None:
     """Predictions take an output file, and the rest is then printed."""
-    from lacunar.cli.output import emit
+    from lacunar.cli.output import emit, emit_predictions
 
     parts = {} if tree is None else _parts(tree)
     if path is not None:
         parts["path"] = path.reset_index()
     if predictions is not None and output:
-        _write(predictions, output, form)
+        emit_predictions(predictions, output, form)
         output = form = None
     elif predictions is not None:
         parts["predictions"] = predictions
@@ -138,14 +138,6 @@ def _deliver(
         counts = {"rows": tree.n_rows, "skipped": tree.n_skipped} if tree else {}
         text = "" if form in ("csv", "json") else _text(tree, parts)
         emit(form, output, text=text, rows=rows, document=counts | parts)
-
-
-def _write(predictions: "pd.DataFrame", output: Path, form: str | None) -> None:
-    from lacunar.cli.output import emit
-
-    text = predictions.to_string(index=False) if form == "table" else ""
-    form = form or ("json" if output.suffix.lower() == ".json" else "csv")
-    emit(form, output, text=text, rows=predictions)
 
 
 def _parts(tree: "Tree") -> dict[str, "pd.DataFrame"]:

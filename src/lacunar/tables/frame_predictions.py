@@ -17,7 +17,7 @@ from lacunar.tables.series import times_of_day
 from lacunar.tables.table import Column, Table
 
 # Class shares this close are tied, and the first class is taken whatever the rounding.
-_TIED_SHARES = 1e-9
+TIED_SHARES = 1e-9
 
 
 def decided(predicted: Floats, target: Column) -> Floats:
@@ -25,7 +25,7 @@ def decided(predicted: Floats, target: Column) -> Floats:
     if not target.categorical:
         return predicted.reshape(-1)
     shares = np.asfortranarray(predicted)
-    leading = shares >= shares.max(axis=1, keepdims=True) - _TIED_SHARES
+    leading = shares >= shares.max(axis=1, keepdims=True) - TIED_SHARES
     return np.asarray(leading.argmax(axis=1), dtype=np.float64)
 
 

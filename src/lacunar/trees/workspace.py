@@ -83,5 +83,3 @@ SLACK = 1e-7
 LIGHTEST = 1e-10
 # Gains closer than this share of a node's impurity are tied.
 TIED_GAINS = 1e-11
-# Class shares this close are tied.
-TIED_SHARES = 1e-9

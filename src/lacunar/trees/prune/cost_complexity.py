@@ -4,8 +4,9 @@ import numpy as np
 
 from lacunar.arrays import Floats, Ints
 from lacunar.compiling import inline_kernel, kernel
+from lacunar.tables.frame_predictions import TIED_SHARES
 from lacunar.trees.nodes import Nodes
-from lacunar.trees.workspace import TIED_SHARES, index
+from lacunar.trees.workspace import index
 
 
 def complexities(split_of: Ints, node_of: Ints, risk: Floats) -> tuple[Floats, Floats]:
